@@ -1,0 +1,3 @@
+from absa_bench.cli import main
+
+main()

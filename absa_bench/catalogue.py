@@ -1,0 +1,122 @@
+"""Look at what is installed: the components, and the contents of a dataset."""
+
+import inspect
+from dataclasses import dataclass
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from absa_bench.components import KINDS, Component, Dataset
+from absa_bench.datafiles.jsonl import dump_rows, example_row, read_examples
+from absa_bench.datafiles.summary import DataSummary, summarise
+from absa_bench.errors import UsageError, unknown
+from absa_bench.examples import Split
+from absa_bench.registry import Registry
+from absa_bench.specs.building import Builder
+from absa_bench.storage.files import write_files
+
+
+@dataclass(frozen=True)
+class OptionInfo:
+    name: str
+    type: str
+    required: bool
+    default: Any
+    help: str
+
+
+@dataclass(frozen=True)
+class ComponentInfo:
+    kind: str
+    name: str
+    package: str
+    summary: str
+    options: list[OptionInfo]
+
+
+def list_components(kind: str | None = None) -> list[ComponentInfo]:
+    """The installed components, of every kind or of one: dataset, retriever, llm or head."""
+    kinds = list(KINDS) if kind is None else [kind.lower().removesuffix("s")]
+    if kinds[0] not in KINDS:
+        raise UsageError(unknown("kind", kind, KINDS))
+    registry = Registry()
+    return [_describe(registry, each, name) for each in kinds for name in sorted(registry.offers[each])]
+
+
+def data(
+    name_or_file: str | Path,
+    *,
+    split: str | None = None,
+    to: str | Path | None = None,
+    encoding: str | None = None,
+) -> DataSummary:
+    """Describe a registered dataset or a file, which is the split `all`; with `to`, save it as JSON Lines."""
+    registry, path = Registry(), Path(name_or_file).expanduser()
+    if name_or_file in registry.offers["dataset"]:
+        (point,) = Builder(registry, {}).build("dataset", name_or_file, None)
+        dataset: Dataset = point.value
+        description, splits = _summary(type(dataset)), dict(dataset.load())
+    elif path.exists() or path.suffix:
+        description, splits = "", {"all": read_examples(path, encoding)}
+    else:
+        raise UsageError(f"{unknown('dataset', name_or_file, registry.offers['dataset'])} (and no such file)")
+    if split is not None:
+        if split not in splits:
+            raise UsageError(unknown("split", split, splits))
+        splits = {split: splits[split]}
+    if to is not None:
+        _export(splits, Path(to).expanduser(), path)
+    return summarise(str(name_or_file), description, splits)
+
+
+def _export(splits: dict[str, Split], target: Path, source: Path) -> None:
+    if target.exists() and source.exists() and target.samefile(source):
+        raise UsageError(f"{target} is the input; choose another file to write")
+    rows = [
+        example_row(example) | ({"split": name} if len(splits) > 1 else {})
+        for name, split in splits.items()
+        for example in split.examples
+    ]
+    write_files({target: dump_rows(rows)})
+
+
+def _describe(registry: Registry, kind: str, name: str) -> ComponentInfo:
+    package = ", ".join(offer.package for offer in registry.offers[kind][name])
+    try:
+        cls = registry.load(kind, name)
+    except UsageError as error:
+        return ComponentInfo(kind, name, package, f"Unusable: {error}", [])
+    options = [
+        OptionInfo(
+            option,
+            _type_name(field.annotation),
+            field.is_required(),
+            None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True)),
+            " ".join((field.description or "").split()),
+        )
+        for option, field in cls.model_fields.items()
+        if option not in Component.model_fields
+    ]
+    return ComponentInfo(kind, name, package, _summary(cls), options)
+
+
+def _summary(cls: type) -> str:
+    return " ".join(inspect.cleandoc(cls.__doc__ or "").partition("\n\n")[0].split())
+
+
+def _type_name(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return " | ".join(map(str, arguments))
+    if origin in (Union, UnionType):
+        return " | ".join(map(_type_name, arguments))
+    if origin is Annotated:
+        return _type_name(arguments[0])
+    if origin is list and arguments:
+        return f"list of {_type_name(arguments[0])}"
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation.kind if issubclass(annotation, Component) else "mapping"
+    return "null" if annotation is NoneType else str(getattr(annotation, "__name__", annotation)).lower()

@@ -1,0 +1,159 @@
+"""Arguments and exit statuses. Nothing heavy is imported until a command runs."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Exit, Option, Typer, confirm, echo
+
+import absa_bench
+from absa_bench.errors import AbsaBenchError, UsageError
+
+app = Typer(
+    help="Benchmark aspect-based sentiment analysis systems. Start with: absa-bench run quickstart",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cache_app = Typer()
+app.add_typer(cache_app, name="cache")
+
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("absa-bench: %(message)s"))
+    logger = logging.getLogger("absa_bench")
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG if os.environ.get("ABSA_BENCH_DEBUG") else logging.INFO)
+    app(prog_name="absa-bench")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        echo(f"absa-bench {version('absa-bench')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    spec: Annotated[str, Argument(help="A YAML file, or a bundled spec such as quickstart or table3.")],
+    profile: Annotated[str | None, Option(metavar="NAME", help="Lay this profile over the spec.")] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set a dotted path to a YAML value.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="AXIS=VALUE", help="Keep only the matching cells.")
+    ] = None,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Use the first N test examples.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where results go. [default: under runs/]")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the cells, and what is stored or missing.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a spec's grid of systems and score it."""
+    request: dict[str, Any] = {"profile": profile, "set": overrides or (), "only": only or (), "limit": limit}
+    with _guarded():
+        result = absa_bench.plan(spec, **request) if dry_run else absa_bench.run(spec, out=out, **request)
+    _show(result, as_json)
+    if isinstance(result, absa_bench.Results) and result.failed:
+        raise Exit(1)
+
+
+@app.command("list")
+def list_components(
+    kind: Annotated[str | None, Argument(help="datasets, retrievers, llms or heads.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List components, their options and their packages."""
+    with _guarded():
+        components = absa_bench.list_components(kind)
+    _show(components, as_json)
+
+
+@app.command()
+def data(
+    name_or_file: Annotated[str, Argument(help="A dataset such as lap14, or a JSON Lines file.")],
+    split: Annotated[str | None, Option(metavar="NAME", help="Only this split.")] = None,
+    to: Annotated[Path | None, Option(metavar="FILE.jsonl", help="Also save it as JSON Lines.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's, if not UTF-8 or UTF-16.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a dataset holds."""
+    with _guarded():
+        summary = absa_bench.data(name_or_file, split=split, to=to, encoding=encoding)
+    _show(summary, as_json)
+
+
+@cache_app.callback(invoke_without_command=True)
+def cache(context: Context, as_json: Json = False) -> None:
+    """Show or clear the stored work."""
+    if context.invoked_subcommand is None:
+        info(as_json)
+
+
+@cache_app.command()
+def info(as_json: Json = False) -> None:
+    """Show what is stored, and its size."""
+    with _guarded():
+        found = absa_bench.cache_info()
+    _show(found, as_json)
+
+
+@cache_app.command()
+def path() -> None:
+    """Print the cache folder."""
+    echo(absa_bench.cache_folder())
+
+
+@cache_app.command()
+def clear(
+    kinds: Annotated[list[str], Argument(help="Kinds that `cache info` shows, or all.")],
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete stored work."""
+    if not yes:
+        confirm(f"Delete {', '.join(kinds)} from {absa_bench.cache_folder()}?", abort=True, err=True)
+    with _guarded():
+        absa_bench.cache_clear(kinds)
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """Turn known errors into a message and a status, and keep what plugins print off standard output."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except AbsaBenchError as error:
+        echo(f"error: {error}", err=True)
+        raise Exit(2 if isinstance(error, UsageError) else 1) from None
+    except KeyboardInterrupt:
+        echo("Interrupted. Finished work is stored; the same command resumes.", err=True)
+        raise Exit(130) from None
+
+
+def _show(result: object, as_json: bool) -> None:
+    from absa_bench.cli.display import show
+
+    show(result, as_json)

@@ -1,0 +1,146 @@
+"""What each command prints."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import singledispatch
+
+from pydantic_core import to_jsonable_python
+from rich import box
+from rich.console import Console, RenderableType
+from rich.filesize import decimal
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from absa_bench.catalogue import ComponentInfo
+from absa_bench.datafiles.summary import DataSummary
+from absa_bench.examples import POLARITIES
+from absa_bench.execution.planning import Plan
+from absa_bench.reporting.results import Results
+from absa_bench.reporting.table import METRICS, tabulate
+from absa_bench.storage.cache import CacheInfo
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def show(result: object, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(to_jsonable_python(result), indent=2))
+        return
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    for part in _render(result):
+        console.print(part, soft_wrap=isinstance(part, Text))
+
+
+def _text(value: object, style: str = "") -> Text:
+    """Names and errors come from users and servers: neither markup nor escape codes take effect."""
+    return Text(_CONTROL.sub("?", str(value)), style)
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[object]], numbers: range = range(0)) -> Table:
+    columns = [
+        Column(
+            heading,
+            justify="right" if index in numbers else "left",
+            overflow="fold",
+            no_wrap=index in numbers,
+        )
+        for index, heading in enumerate(headings)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+@singledispatch
+def _render(result: object) -> Iterable[RenderableType]:
+    raise NotImplementedError
+
+
+@_render.register
+def _results(results: Results) -> Iterable[RenderableType]:
+    table = tabulate(results)
+    yield _text(table.title, "bold")
+    for dataset, caption in table.datasets.items():
+        rows = []
+        for system in table.systems:
+            entry = table.entries[dataset, system]
+            marks = "".join(f"[{number}]" for number in entry.footnotes)
+            rows.append(
+                [
+                    system,
+                    *(entry.scores.get(name, "-") for name in METRICS),
+                    f"{entry.remarks} {marks}".strip(),
+                ]
+            )
+        yield _text(f"\n{dataset}: {caption}", "bold")
+        yield _table(["system", *METRICS.values(), "remarks"], rows, numbers=range(1, 4))
+    notes = [f"[{number}] {note}" for number, note in enumerate(table.footnotes, start=1)]
+    yield _text("\n".join(["", *notes, *table.warnings, f"Report: {results.folder / 'report.html'}"]))
+
+
+@_render.register
+def _plan(plan: Plan) -> Iterable[RenderableType]:
+    rows = [[cell.dataset, cell.system, cell.seed, cell.examples or "?", cell.status] for cell in plan.cells]
+    yield _table(["dataset", "system", "seed", "examples", "status"], rows, numbers=range(2, 4))
+    counts = ", ".join(
+        f"{count} {status}" for status, count in Counter(cell.status for cell in plan.cells).items()
+    )
+    yield _text(f"\n{len(plan.cells)} cells: {counts}")
+    for heading, lines in {"To download": plan.downloads, "Missing": plan.missing}.items():
+        if lines:
+            yield _text("\n- ".join([f"{heading}:", *lines]))
+
+
+@_render.register(list)
+def _components(components: list[ComponentInfo]) -> Iterable[RenderableType]:
+    for component in components:
+        yield _text(f"{component.kind} {component.name}", "bold") + _text(
+            f"  (from {component.package})", "dim"
+        )
+        yield Padding.indent(_text(component.summary), 2)
+        options = Table.grid(Column(style="cyan", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for option in component.options:
+            default = "required" if option.required else f"default {json.dumps(option.default)}"
+            options.add_row(
+                _text(option.name), _text(option.help) + _text(f" [{option.type}; {default}]", "dim")
+            )
+        yield Padding(options, (0, 0, 1, 4), expand=False)
+
+
+@_render.register
+def _data(summary: DataSummary) -> Iterable[RenderableType]:
+    yield _text(": ".join(filter(None, [summary.name, summary.description])) + "\n")
+    rows = [
+        [name, split.examples, split.labels, *split.polarities.values()]
+        for name, split in summary.splits.items()
+    ]
+    yield _table(["split", "examples", "labels", *POLARITIES], rows, numbers=range(1, 6))
+    lines = []
+    for name, split in summary.splits.items():
+        findings = {
+            "examples without labels": split.without_labels,
+            "repeated texts": split.duplicates,
+            "aspects not in their text": split.aspects_not_in_text,
+            **{f"left out, {reason}": count for reason, count in split.left_out.items()},
+            **{
+                f"texts also in {each.also_in}": each.examples
+                for each in summary.overlap
+                if each.split == name
+            },
+        }
+        lines += [f"\n{name}: {finding}: {count}" for finding, count in findings.items() if count]
+    if lines:
+        yield _text("".join(lines))
+
+
+@_render.register
+def _cache(info: CacheInfo) -> Iterable[RenderableType]:
+    yield _text(f"{info.folder}\n")
+    rows = [[kind, usage.entries, decimal(usage.bytes)] for kind, usage in info.kinds.items()]
+    yield _table(["kind", "entries", "size"], rows, numbers=range(1, 3))

@@ -1,0 +1,191 @@
+"""The four kinds of component, and the context that the harness runs them in.
+
+A component is its own options class: its fields are validated strictly and are part of the key under which
+its work is stored. Keep its module light, and import model libraries inside the methods that need them.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from absa_bench.examples import Example, Prediction, Query, Reply, Request, Split
+from absa_bench.scoring import Match, Task
+
+T = TypeVar("T")
+
+Details = Mapping[str, Any]
+"""Facts for the results file, in JSON types."""
+
+
+class Options(BaseModel):
+    """A strictly validated, immutable group of options. A field's docstring is its help."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        strict=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Component(Options):
+    kind: ClassVar[str]
+    harmless: ClassVar[frozenset[str]] = frozenset()
+    """Options that cannot change a result. Every other option is part of the store's key."""
+
+    use: str = ""
+    """The name that the component is registered under."""
+    name: str | None = Field(None, min_length=1)
+    """What results call it."""
+    note: str | None = None
+    """A caveat shown beside every score it contributes to, such as "stand-in for LLaMA-13B"."""
+
+    @property
+    def title(self) -> str:
+        """What results call it when it has no `name`."""
+        return self.use
+
+    @property
+    def label(self) -> str:
+        return self.name or self.title
+
+    def parts(self) -> dict[str, "Component"]:
+        """The options that are components themselves."""
+        return {option: value for option, value in self if isinstance(value, Component)}
+
+    def walk(self) -> Iterator["Component"]:
+        """This component and all those inside it."""
+        yield self
+        for part in self.parts().values():
+            yield from part.walk()
+
+    def facts(self) -> Details:
+        """What determines the results besides options and code, such as a model's revision.
+
+        They are part of the store's key, and are recorded with the results.
+        """
+        return {}
+
+    def check(self, task: Task) -> None:
+        """Raise `UsageError` now, before any work, if this cannot run here on `task`."""
+
+    def downloads(self) -> Iterable[str]:
+        """The large things that running would download first."""
+        return ()
+
+
+class Dataset(Component):
+    kind = "dataset"
+
+    match: Match = Match()
+    """The scoring rule: `by` (string or position), `case_sensitive` and `multiset`."""
+
+    @abstractmethod
+    def load(self) -> Mapping[str, Split]:
+        """The splits `train` and `test`, and `dev` if there is one."""
+
+
+class Engine(Protocol):
+    """A loaded LLM."""
+
+    def generate(self, requests: Sequence[Request]) -> Iterable[tuple[Request, Reply | Exception]]:
+        """Yield each request with its reply, or the error that it alone met, as soon as it is known."""
+
+
+class LLM(Component):
+    kind = "llm"
+
+    @abstractmethod
+    def load(self) -> Engine:
+        """Get ready to answer. This is called only when a reply is not in the store."""
+
+    @property
+    def samples(self) -> bool:
+        """Whether replies depend on a request's seed. If not, all seeds share them."""
+        return True
+
+    def wire_request(self, request: Request) -> Details | None:
+        """For a hosted model, all that the server is asked.
+
+        The reply is then stored under this alone, so that no upgrade makes anyone pay twice.
+        """
+        return None
+
+
+class Trainable(Component):
+    def fit(self, context: "Context") -> Details | None:
+        """Learn from `context.task` and save any weights in `context.folder`, as safetensors or JSON.
+
+        What it returns is recorded with the results, and comes back as `context.fitted`.
+        """
+        return None
+
+
+class Retriever(Trainable):
+    kind = "retriever"
+
+    @abstractmethod
+    def select(self, queries: Sequence[Query], k: int, context: "Context") -> Iterable[Iterable[int]]:
+        """For each query, `k` distinct indices into `context.task.pool`, the best first."""
+
+    def candidates(self, context: "Context") -> Sequence[tuple["Retriever", int]]:
+        """The (retriever, seed) pairs to fit. Of several, the head keeps the one that does best on dev."""
+        return [(self, context.seed)]
+
+
+class Head(Trainable):
+    kind = "head"
+    axes: ClassVar[tuple[str, ...]] = ()
+    """Options that are listed among a cell's axes even where the spec leaves them out."""
+
+    @abstractmethod
+    def predict(self, queries: Sequence[Query], context: "Context") -> Iterable[Prediction]:
+        """One prediction for each query, in order."""
+
+    def requests(self, queries: Sequence[Query], context: "Context") -> Iterable[tuple[LLM, list[Request]]]:
+        """What `predict` is going to ask, so that the requests of all cells can be generated together."""
+        return ()
+
+
+KINDS: dict[str, type[Component]] = {base.kind: base for base in (Dataset, Retriever, LLM, Head)}
+
+
+class Context(Protocol):
+    """What the harness offers a retriever or a head. Whatever is computed through it is stored."""
+
+    @property
+    def task(self) -> Task: ...
+
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def folder(self) -> Path:
+        """Where `fit` saves its state, and where that is found afterwards."""
+
+    @property
+    def fitted(self) -> Details:
+        """What `fit` returned."""
+
+    def random(self, *about: object) -> Random:
+        """A generator that depends only on the seed and on `about`, the thing being chosen for."""
+
+    def progress(self, items: Sequence[T], description: str) -> Iterator[T]:
+        """Iterate under a progress bar."""
+
+    def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
+        """The replies, in order."""
+
+    def fit(self, component: Trainable, seed: int) -> "Context":
+        """Fit another component on the same task, and return its context."""
+
+    def select(
+        self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int
+    ) -> list[list[Example]]:
+        """Each query's demonstrations, the best first. A copy of the query is never among them."""

@@ -1,0 +1,1 @@
+"""Files of examples: reading, writing and describing them."""

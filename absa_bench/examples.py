@@ -1,0 +1,123 @@
+"""The values that pass between components. All are immutable, so cells can share them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+from unicodedata import normalize
+
+POLARITIES = ("positive", "neutral", "negative")
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """An aspect and the sentiment towards it. `start` and `end` count characters of the text."""
+
+    aspect: str
+    polarity: str
+    start: int | None = None
+    end: int | None = None
+    opinion: str | None = None
+    category: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """What a system predicts on. It has no labels, so they cannot leak."""
+
+    id: str
+    text: str
+    image: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled text."""
+
+    id: str
+    text: str
+    labels: tuple[Label, ...]
+    image: str | None = None
+
+    @property
+    def query(self) -> Query:
+        return Query(self.id, self.text, self.image)
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """Examples, with a count, by reason, of what their reader left out."""
+
+    examples: tuple[Example, ...]
+    left_out: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A prompt for an LLM. A plain completion may end at the first `stop` string that follows some text."""
+
+    prompt: str
+    stop: tuple[str, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """An LLM's answer. `problem` is "cut off", "empty", "refusal", "content filter" or "too long"."""
+
+    text: str
+    problem: str | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    model: str | None = None
+
+    @property
+    def too_long(self) -> bool:
+        """Whether the prompt overflowed the model's context, so that nothing was generated."""
+        return self.problem == "too long"
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A head's answer to one query.
+
+    `flags` are counted in the results, `trace` is added to the row of the predictions file, and `replies`
+    are the LLM calls behind it, whose tokens are totalled.
+    """
+
+    labels: tuple[Label, ...]
+    flags: tuple[str, ...] = ()
+    trace: Mapping[str, Any] = field(default_factory=dict)
+    replies: tuple[Reply, ...] = ()
+
+
+def text_identity(text: str) -> str:
+    """Equal for two copies of a text, whatever their case and spacing."""
+    return "".join(normalize("NFC", text).casefold().split())
+
+
+def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
+    """Give offsets to the labels that have none; an aspect that is not in `text` keeps `start=None`.
+
+    Case and whitespace are ignored. Each label takes the first unused occurrence, whole words first.
+    """
+    labels = tuple(labels)
+    used = {(label.start, label.end) for label in labels}
+    positions = [at for at, char in enumerate(text) if not char.isspace() for _ in char.casefold()]
+    haystack = "".join(text.casefold().split())
+
+    def cuts_a_word(span: tuple[int, int]) -> bool:
+        return any(0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum() for edge in span)
+
+    def place(label: Label) -> Label:
+        needle = "".join(label.aspect.casefold().split())
+        spans, at = [], -1
+        while needle and (at := haystack.find(needle, at + 1)) >= 0:
+            spans.append((positions[at], positions[at + len(needle) - 1] + 1))
+        if not spans:
+            return label
+        start, end = min(spans, key=lambda span: (cuts_a_word(span), span in used))
+        used.add((start, end))
+        return replace(label, start=start, end=end)
+
+    return tuple(place(label) if label.start is None else label for label in labels)

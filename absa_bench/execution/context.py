@@ -1,0 +1,102 @@
+"""The context that components run in: fitting and selecting, through the store."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+from absa_bench.components import LLM, Details, Retriever, Trainable
+from absa_bench.errors import AbsaBenchError
+from absa_bench.examples import Example, Query, Reply, Request, text_identity
+from absa_bench.execution.generation import Generator
+from absa_bench.execution.progress import Progress
+from absa_bench.scoring import Task
+from absa_bench.storage.keys import Keys, digest, source_digest
+from absa_bench.storage.store import Store
+
+T = TypeVar("T")
+
+
+def fit_key(keys: Keys, component: Trainable, task_digest: str, seed: int) -> str:
+    return digest(source_digest(__name__), keys.component(component), task_digest, seed)
+
+
+@dataclass(frozen=True)
+class Services:
+    """What all the cells of a run share."""
+
+    store: Store
+    keys: Keys
+    progress: Progress
+    generator: Generator
+
+
+@dataclass(frozen=True)
+class StoredContext:
+    """Implements `components.Context`, where its members are documented."""
+
+    services: Services
+    task: Task
+    task_digest: str
+    seed: int
+    folder: Path = Path()
+    fitted: Details = field(default_factory=dict)
+    fit_seconds: float = 0.0
+
+    def random(self, *about: object) -> Random:
+        return Random(digest(self.seed, about))
+
+    def progress(self, items: Sequence[T], description: str) -> Iterator[T]:
+        with self.services.progress.bar(description, len(items)) as advance:
+            for item in items:
+                yield item
+                advance()
+
+    def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
+        return self.services.generator.generate(llm, requests)
+
+    def fit(self, component: Trainable, seed: int) -> "StoredContext":
+        def fit_into(folder: Path) -> Details:
+            started = time.perf_counter()
+            fitted = component.fit(replace(self, seed=seed, folder=folder, fitted={}))
+            return {"fitted": fitted or {}, "fit_seconds": time.perf_counter() - started}
+
+        key = fit_key(self.services.keys, component, self.task_digest, seed)
+        folder, details = self.services.store.fitted(key, fit_into)
+        return replace(self, seed=seed, folder=folder, **details)
+
+    def select(
+        self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int
+    ) -> list[list[Example]]:
+        key = digest(fit_key(self.services.keys, retriever, self.task_digest, seed), queries, k)
+        rows = self.services.store.remember(
+            "selections", key, lambda: self.fit(retriever, seed)._select_without_copies(retriever, queries, k)
+        )
+        return [[self.task.pool[index] for index in row] for row in rows]
+
+    def _select_without_copies(
+        self, retriever: Retriever, queries: Sequence[Query], k: int
+    ) -> list[list[int]]:
+        """Ask for as many more than `k` as the pool has copies of the query, then leave those out."""
+        pool = [text_identity(example.text) for example in self.task.pool]
+        texts = [text_identity(query.text) for query in queries]
+        copies = Counter(pool)
+        by_count = defaultdict(list)
+        for position, text in enumerate(texts):
+            by_count[min(k + copies[text], len(pool))].append(position)
+        rows: list[list[int]] = [[] for _ in queries]
+        for count, positions in by_count.items():
+            chosen = self._checked_select(retriever, [queries[position] for position in positions], count)
+            for position, row in zip(positions, chosen, strict=True):
+                rows[position] = [index for index in row if pool[index] != texts[position]][:k]
+        return rows
+
+    def _checked_select(self, retriever: Retriever, queries: Sequence[Query], k: int) -> list[list[int]]:
+        rows = [[int(index) for index in row] for row in retriever.select(queries, k, self)]
+        valid = set(range(len(self.task.pool)))
+        if len(rows) != len(queries) or any(not len(row) == len(valid & set(row)) == k for row in rows):
+            raise AbsaBenchError(f"{retriever.label} did not give {k} distinct pool indices for each query")
+        return rows

@@ -1,0 +1,93 @@
+"""Ask LLMs through the store: each distinct request is answered once, and saved as its reply arrives."""
+
+import gc
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from absa_bench.components import LLM, Engine
+from absa_bench.errors import AbsaBenchError, StorageError, UnavailableError, explain
+from absa_bench.examples import Reply, Request
+from absa_bench.execution.progress import Progress
+from absa_bench.storage.keys import Keys, digest
+from absa_bench.storage.store import Store
+
+
+class Generator:
+    """Keeps one model loaded at a time, and remembers for the rest of the run what has failed."""
+
+    def __init__(self, store: Store, keys: Keys, progress: Progress) -> None:
+        self._store, self._keys, self._progress = store, keys, progress
+        self._loaded: dict[str, Engine] = {}
+        self._unavailable: dict[str, str] = {}
+        self._failed: dict[str, str] = {}
+        # Not stored: a server's context length is not part of the request, and may be raised.
+        self._too_long: dict[str, Reply] = {}
+
+    def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
+        keys = [self._keys.reply(llm, request) for request in requests]
+        if not any(key in self._failed for key in keys):
+            self._answer(llm, dict(zip(keys, requests, strict=True)))
+        if failures := [self._failed[key] for key in keys if key in self._failed]:
+            raise AbsaBenchError(
+                f"{llm.label}: {len(failures)} of {len(keys)} requests failed: {failures[0]}"
+            )
+        stored = self._store.get("replies", keys)
+        return [self._too_long.get(key) or Reply(**stored[key]) for key in keys]
+
+    def prefetch(self, llm: LLM, requests: Sequence[Request]) -> None:
+        """Answer many cells' requests at once. A failure is met again by the cells it belongs to."""
+        try:
+            self._answer(llm, {self._keys.reply(llm, request): request for request in requests})
+        except StorageError:
+            raise
+        except Exception:
+            return
+
+    def unload(self) -> None:
+        if self._loaded:
+            self._loaded.clear()
+            gc.collect()
+
+    def _answer(self, llm: LLM, requests: dict[str, Request]) -> None:
+        if not self._missing(requests):
+            return
+        with self._store.lock(digest(sorted(requests))):
+            if not (missing := self._missing(requests)):
+                return
+            model = self._keys.component(llm)
+            if model in self._unavailable:
+                raise UnavailableError(self._unavailable[model])
+            try:
+                self._ask(llm, {request: key for key, request in missing.items()})
+            except UnavailableError as error:
+                self._unavailable[model] = str(error)
+                raise
+
+    def _ask(self, llm: LLM, pending: dict[Request, str]) -> None:
+        engine = self._engine(llm)
+        with self._progress.bar(f"generating with {llm.label}", len(pending)) as advance:
+            for request, reply in engine.generate(list(pending)):
+                key = pending.pop(request)
+                if isinstance(reply, Exception):
+                    self._failed[key] = explain(reply)
+                elif reply.too_long:
+                    self._too_long[key] = reply
+                else:
+                    self._store.put("replies", key, asdict(reply))
+                advance()
+        if pending:
+            raise AbsaBenchError(f"{llm.label} left {len(pending)} requests unanswered")
+
+    def _missing(self, requests: dict[str, Request]) -> dict[str, Request]:
+        known = self._store.holds("replies", requests).union(self._failed, self._too_long)
+        return {key: request for key, request in requests.items() if key not in known}
+
+    def _engine(self, llm: LLM) -> Engine:
+        key = self._keys.component(llm)
+        if key not in self._loaded:
+            self.unload()
+            try:
+                self._loaded[key] = llm.load()
+            except Exception as error:
+                raise UnavailableError(f"cannot load {llm.label}: {explain(error)}") from error
+        return self._loaded[key]

@@ -1,0 +1,38 @@
+"""The hooks that a plugin, found in the `absa_bench` entry-point group, may implement.
+
+Each returns a mapping from the name that specs use to the class, written as `"module:Class"`. The module is
+imported only when a spec uses that name.
+"""
+
+from collections.abc import Mapping
+
+import pluggy
+
+PROJECT = "absa_bench"
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def absa_bench_datasets() -> Mapping[str, str]:
+    """Name `Dataset` classes: sources of train, dev and test splits."""
+    raise NotImplementedError
+
+
+@hookspec
+def absa_bench_retrievers() -> Mapping[str, str]:
+    """Name `Retriever` classes: ways to choose demonstrations from the pool."""
+    raise NotImplementedError
+
+
+@hookspec
+def absa_bench_llms() -> Mapping[str, str]:
+    """Name `LLM` classes: backends that answer prompts."""
+    raise NotImplementedError
+
+
+@hookspec
+def absa_bench_heads() -> Mapping[str, str]:
+    """Name `Head` classes: whole systems, from a text to its labels."""
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Results, and the run directory that holds them."""

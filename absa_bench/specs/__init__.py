@@ -1,0 +1,1 @@
+"""From YAML to cells: read (`source`), lay over (`layers`), validate (`building`), expand (`grid`)."""

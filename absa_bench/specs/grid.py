@@ -1,0 +1,120 @@
+"""A spec as its cells: each is one dataset, one system and one seed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from absa_bench.components import Dataset
+from absa_bench.errors import UsageError, unknown
+from absa_bench.registry import Registry
+from absa_bench.specs.building import Builder, limit_cells, validate
+from absa_bench.specs.layers import Overrides, SpecSource, compose
+from absa_bench.specs.schema import Spec
+from absa_bench.specs.source import mistake
+from absa_bench.specs.systems import System, as_text, expand_systems, flattened
+
+Filters = Mapping[str, Any] | Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    dataset: Dataset
+    system: System
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.dataset.label} | {self.system.name} | seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Grid:
+    spec: Spec
+    profile: str | None
+    cells: list[Cell]
+    registry: Registry
+
+
+def load_grid(
+    source: SpecSource, profile: str | None, overrides: Overrides, only: Filters, limit: int | None
+) -> Grid:
+    document = compose(source, profile, overrides)
+    if limit is not None:
+        document["limit"] = limit
+    spec = validate(Spec, document)
+    _check_profiles(document.get("profiles", {}))
+    # Entries come from the document, where they still know their lines.
+    builder = Builder(Registry(), document.get("components", {}))
+    datasets = _datasets(document, builder)
+    systems = expand_systems(document["systems"], builder)
+    builder.check_unused()
+    limit_cells(len(datasets) * len(systems) * len(spec.seeds))
+    cells = [Cell(dataset, system, seed) for dataset in datasets for system in systems for seed in spec.seeds]
+    return Grid(spec, profile, _select(cells, only), builder.registry)
+
+
+def _check_profiles(profiles: dict[str, dict[str, Any]]) -> None:
+    valid = Spec.model_fields.keys() - {"profiles"}
+    for profile in profiles.values():
+        for key in profile:
+            if key not in valid:
+                raise mistake(unknown("key", key, valid), key)
+
+
+def _datasets(document: dict[str, Any], builder: Builder) -> list[Dataset]:
+    key = next(key for key in document if key == "datasets")
+    datasets: dict[str, Dataset] = {}
+    for entry in document[key]:
+        near = next(iter(entry), key) if isinstance(entry, dict) else key
+        if isinstance(entry, dict) and "use" not in entry:
+            entry = {"use": "files"} | entry
+        for point in builder.build("dataset", entry, near):
+            dataset: Dataset = point.value
+            if dataset.label in datasets:
+                raise mistake(
+                    f"two datasets are both called '{dataset.label}'; give each a `name`", entry, near
+                )
+            datasets[dataset.label] = dataset
+    return list(datasets.values())
+
+
+def _select(cells: list[Cell], only: Filters) -> list[Cell]:
+    """Keep the cells that have, on every axis named, one of the values named."""
+
+    @cache
+    def system_coordinates(system: System) -> set[tuple[str, str]]:
+        options = {(path, as_text(value)) for path, value in flattened(system.head)}
+        return {("system", system.name), *system.aliases, *options}
+
+    def values(cell: Cell, axis: str) -> set[str]:
+        own = {("dataset", cell.dataset.label), ("seed", str(cell.seed)), *system_coordinates(cell.system)}
+        return {value for name, value in own if name == axis}
+
+    kept = cells
+    for axis, wanted in _filters(only).items():
+        valid = set().union(*(values(cell, axis) for cell in cells))
+        if not valid:
+            axes = {"dataset", "system", "seed", *(axis for cell in cells for axis in cell.system.axes)}
+            raise UsageError(f"--only: {unknown('axis', axis, axes)}")
+        chosen = {part for value in wanted for part in ([value] if value in valid else value.split(","))}
+        if invalid := chosen - valid:
+            raise UsageError(f"--only: {unknown(axis, min(invalid), valid)}")
+        kept = [cell for cell in kept if values(cell, axis) & chosen]
+    if not kept:
+        raise UsageError("--only: no cell has all of those values")
+    return kept
+
+
+def _filters(only: Filters) -> dict[str, list[str]]:
+    filters: dict[str, list[str]] = defaultdict(list)
+    if isinstance(only, Mapping):
+        for axis, values in only.items():
+            filters[axis] += map(as_text, values if isinstance(values, list | tuple) else [values])
+        return filters
+    for condition in [only] if isinstance(only, str) else only:
+        axis, equals, value = condition.partition("=")
+        if not equals:
+            raise UsageError(f"--only takes AXIS=VALUE, such as retriever=bm25, not '{condition}'")
+        filters[axis].append(value)
+    return filters

@@ -1,0 +1,72 @@
+"""The cache folder as users see it: where it is, what it holds, and emptying it."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from absa_bench.errors import UsageError, unknown
+from absa_bench.storage.store import Store
+
+RECORDS = ("replies", "selections", "predictions", "digests")
+FOLDERS = ("fitted", "fetched")
+
+
+@dataclass(frozen=True)
+class Usage:
+    entries: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class CacheInfo:
+    folder: Path
+    kinds: dict[str, Usage]
+
+
+def cache_folder() -> Path:
+    """`ABSA_BENCH_CACHE`, or the platform's cache folder. Plugins download into its `fetched`."""
+    return Path(os.environ.get("ABSA_BENCH_CACHE") or user_cache_path("absa-bench")).expanduser().absolute()
+
+
+def cache_info() -> CacheInfo:
+    with closing(Store(cache_folder())) as store:
+        sizes = store.sizes()
+    kinds = {kind: Usage(*sizes.get(kind, (0, 0))) for kind in RECORDS}
+    for kind in FOLDERS:
+        folder = store.root / kind
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        kinds[kind] = Usage(len(list(folder.glob("*"))), size)
+    return CacheInfo(store.root, kinds)
+
+
+def cache_clear(kinds: Iterable[str]) -> None:
+    """Delete the named kinds of stored work, or `"all"` of them."""
+    chosen = {kinds} if isinstance(kinds, str) else set(kinds)
+    valid = {*RECORDS, *FOLDERS, "all"}
+    if invalid := chosen - valid:
+        raise UsageError(unknown("kind", min(invalid), valid))
+    with closing(Store(cache_folder())) as store:
+        for kind in valid - {"all"} if "all" in chosen else chosen:
+            if kind in RECORDS:
+                store.clear(kind)
+            else:
+                shutil.rmtree(store.root / kind, ignore_errors=True)
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file, which is read again only after it has been touched."""
+
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    stat = path.stat()
+    key = f"{path.resolve()} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    with closing(Store(cache_folder())) as store:
+        return str(store.remember("digests", key, read))

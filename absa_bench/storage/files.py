@@ -1,0 +1,39 @@
+"""Write files whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from absa_bench.errors import StorageError
+
+
+def cannot_write(path: Path, cause: object) -> StorageError:
+    return StorageError(
+        f"cannot write to {path}: {cause}. Finished work is kept: free some space or choose another folder,"
+        " and run again"
+    )
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(path, error.strerror) from error
+
+
+def write_files(contents: dict[Path, str]) -> None:
+    """Replace the files, in order, once all of them are on disk."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
+    try:
+        for path, draft in drafts.items():
+            with writing_to(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft.write_bytes(contents[path].encode())
+        for path, draft in drafts.items():
+            with writing_to(path):
+                draft.replace(path)
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()
