@@ -1,0 +1,1 @@
+"""The components that ship with absa-bench. Each subpackage but `toolkit` is an ordinary plugin."""

@@ -1,0 +1,15 @@
+"""Datasets: the papers', a bundled demo, and users' own files."""
+
+from absa_bench import hookimpl
+
+
+@hookimpl
+def absa_bench_datasets() -> dict[str, str]:
+    return {
+        "lap14": f"{__name__}.semeval14:Lap14",
+        "rest14": f"{__name__}.semeval14:Rest14",
+        "books": f"{__name__}.memd:Books",
+        "clothing": f"{__name__}.memd:Clothing",
+        "demo": f"{__name__}.files:Demo",
+        "files": f"{__name__}.files:Files",
+    }

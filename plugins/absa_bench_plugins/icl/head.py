@@ -1,0 +1,141 @@
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from absa_bench import (
+    LLM,
+    AbsaBenchError,
+    Context,
+    Details,
+    Example,
+    Head,
+    Prediction,
+    Query,
+    Reply,
+    Request,
+    Retriever,
+    Task,
+    UsageError,
+)
+from absa_bench_plugins.icl.parser import parse
+from absa_bench_plugins.icl.prompt import Prompt, Style, Template
+
+
+class InContext(Head):
+    """Few-shot prompting as in Wang et al. 2024: an instruction, retrieved demonstrations, then the text."""
+
+    axes = ("retriever", "shots", "llm")
+
+    llm: LLM
+    """The model that answers."""
+    retriever: Retriever | None = None
+    """What chooses the demonstrations; not needed for 0 shots."""
+    shots: int = Field(4, ge=0)
+    """Demonstrations in each prompt."""
+    instruction: Literal["TI-1", "TI-2", "none"] | None = "TI-1"
+    """The paper's task instruction, the other one of its Table 8, or none."""
+    format: Literal["DF-1", "DF-2"] = "DF-1"
+    """The field names: Review and Label, or Input and Output."""
+    label_style: Style = "code"
+    """`[[staff, negative]]` as in the authors' code, or numbered `[(staff, negative)]` as in Figure 1."""
+    order: Literal["best-first", "best-last"] = "best-first"
+    """Where the retriever's best demonstration goes."""
+    template: Template = Template()
+    """Your own `instruction`, `demonstration` (with {text} and {labels}) or `separator`."""
+
+    @model_validator(mode="after")
+    def _shots_need_a_retriever(self) -> Self:
+        if self.shots and self.retriever is None:
+            raise ValueError(f"{self.shots} shots need a `retriever`, such as bm25")
+        return self
+
+    @property
+    def title(self) -> str:
+        retriever = f"{self.retriever.label}, " if self.retriever else ""
+        return f"{retriever}{self.shots}-shot, {self.llm.label}"
+
+    def check(self, task: Task) -> None:
+        if self.shots > len(task.pool):
+            raise UsageError(f"shots is {self.shots}, but the pool holds only {len(task.pool)} examples")
+
+    def fit(self, context: Context) -> Details:
+        """Fit the retriever. Of several candidates, keep the one with which this head has the best dev F1."""
+        if not (self.retriever and self.shots):
+            return {}
+        candidates = [
+            {"seed": seed, **context.fit(retriever, seed).fitted}
+            for retriever, seed in self.retriever.candidates(context)
+        ]
+        if len(candidates) == 1:
+            return {"chosen": 0, "retrievers": candidates}
+        dev = context.task.dev
+        for index, candidate in enumerate(candidates):
+            predictions = self._predict([example.query for example in dev], index, context)
+            candidate["dev_f1"] = context.task.match.score(dev, predictions).f1
+        scores = [candidate["dev_f1"] for candidate in candidates]
+        return {"chosen": scores.index(max(scores)), "retrievers": candidates}
+
+    def requests(self, queries: Sequence[Query], context: Context) -> Iterator[tuple[LLM, list[Request]]]:
+        demonstrations = self._retrieve(queries, context.fitted.get("chosen", 0), context)
+        yield self.llm, [self._request(*each, context) for each in zip(queries, demonstrations, strict=True)]
+
+    def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
+        return self._predict(queries, context.fitted.get("chosen", 0), context)
+
+    def _predict(self, queries: Sequence[Query], candidate: int, context: Context) -> list[Prediction]:
+        """Ask the LLM. While a prompt overflows its context, drop the worst demonstration and ask again."""
+        pending = dict(enumerate(self._retrieve(queries, candidate, context)))
+        predictions = {}
+        while pending:
+            requests = [self._request(queries[index], shown, context) for index, shown in pending.items()]
+            asked, pending = (
+                zip(pending.items(), requests, context.generate(self.llm, requests), strict=True),
+                {},
+            )
+            for (index, shown), request, reply in asked:
+                if reply.too_long and shown:
+                    pending[index] = shown[:-1]
+                else:
+                    predictions[index] = self._prediction(queries[index], shown, request, reply)
+        if all("too long" in prediction.flags for prediction in predictions.values()):
+            raise AbsaBenchError(
+                f"no prompt fits the context of {self.llm.label}, even with no demonstration"
+            )
+        return [predictions[index] for index in range(len(queries))]
+
+    def _retrieve(self, queries: Sequence[Query], candidate: int, context: Context) -> list[list[Example]]:
+        if not (self.retriever and self.shots):
+            return [[] for _ in queries]
+        retriever, seed = self.retriever.candidates(context)[candidate]
+        return context.select(retriever, seed, queries, self.shots)
+
+    def _request(self, query: Query, best_first: list[Example], context: Context) -> Request:
+        return Request(
+            self._prompt.render(self._ordered(best_first), query.text), stop=("\n",), seed=context.seed
+        )
+
+    def _prediction(
+        self, query: Query, best_first: list[Example], request: Request, reply: Reply
+    ) -> Prediction:
+        answered = reply.problem in (None, "cut off")
+        labels = parse(reply.text, query.text, self._prompt.markers) if answered else ()
+        flags = [
+            reply.problem,
+            labels is None and "unparsable",
+            len(best_first) < self.shots and "fewer shots",
+        ]
+        trace = {
+            "demonstrations": [example.id for example in self._ordered(best_first)],
+            "prompt": request.prompt,
+            "output": reply.text,
+        }
+        return Prediction(labels or (), tuple(flag for flag in flags if flag), trace, (reply,))
+
+    def _ordered(self, best_first: list[Example]) -> list[Example]:
+        return best_first if self.order == "best-first" else best_first[::-1]
+
+    @cached_property
+    def _prompt(self) -> Prompt:
+        return Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)

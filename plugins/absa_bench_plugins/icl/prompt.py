@@ -1,0 +1,98 @@
+"""The prompt of Wang et al. 2024, its variants, and users' own."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import field_validator
+
+from absa_bench import Example, Label, Options
+
+Style = Literal["code", "figure"]
+
+INSTRUCTIONS = {
+    "TI-1": "Given a review, extract the aspect term(s) and determine their corresponding sentiment polarity."
+    " Here are some examples:",
+    "TI-2": "Please perform Unified Aspect-Based Sentiment Analysis task."
+    " Given a review, tag all [aspect, sentiment] pairs.",
+    "none": "",
+}
+FIELD_NAMES = {"DF-1": ("Review", "Label"), "DF-2": ("Input", "Output")}
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class Template(Options):
+    """Your own wording. What is left out stays as the head's other options have it."""
+
+    instruction: str | None = None
+    demonstration: str | None = None
+    """With `{text}`, then `{labels}`, and optionally `{number}`."""
+    separator: str = "\n"
+
+    @field_validator("demonstration")
+    @classmethod
+    def _has_its_placeholders(cls, template: str | None) -> str | None:
+        found = [name for name in _PLACEHOLDER.findall(template or "") if name != "number"]
+        if template is not None and found != ["text", "labels"]:
+            raise ValueError(
+                "it needs {text} and then {labels}, once each; the only other placeholder is {number}"
+            )
+        return template
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instruction: str
+    demonstration: str
+    question: str
+    separator: str
+    style: Style
+
+    @classmethod
+    def of(cls, instruction: str, fields: str, style: Style, template: Template) -> "Prompt":
+        review, label = FIELD_NAMES[fields]
+        plain = template.demonstration or f"{review}: {{text}}\n{label}:{' ' * (style == 'figure')}{{labels}}"
+        # The paper's figure numbers the demonstrations, but not the test input.
+        numbering = "{number}." if style == "figure" and not template.demonstration else ""
+        return cls(
+            instruction=INSTRUCTIONS[instruction]
+            if template.instruction is None
+            else template.instruction.rstrip("\n"),
+            demonstration=numbering + plain.rstrip("\n"),
+            question=plain.partition("{labels}")[0].rstrip(" "),
+            separator=template.separator,
+            style=style,
+        )
+
+    @property
+    def markers(self) -> tuple[str, str]:
+        """The words that introduce a text, and those that introduce its labels."""
+        before, _, after = self.question.partition("{text}")
+        return before.strip(), after.strip().rpartition("\n")[2]
+
+    def render(self, demonstrations: Sequence[Example], text: str) -> str:
+        shown = [
+            _fill(self.demonstration, number, example.text, format_labels(example.labels, self.style))
+            for number, example in enumerate(demonstrations, start=1)
+        ]
+        parts = [self.instruction, *shown, _fill(self.question, len(shown) + 1, text)]
+        return self.separator.join(filter(None, parts))
+
+
+def format_labels(labels: Iterable[Label], style: Style) -> str:
+    opening, closing = "[]" if style == "code" else "()"
+    return (
+        f"[{', '.join(f'{opening}{one_line(label.aspect)}, {label.polarity}{closing}' for label in labels)}]"
+    )
+
+
+def one_line(text: str) -> str:
+    """A line break in a review must not start a line of the prompt."""
+    return " ".join(text.split())
+
+
+def _fill(template: str, number: int, text: str, labels: str = "") -> str:
+    values = {"number": str(number), "text": one_line(text), "labels": labels}
+    return _PLACEHOLDER.sub(lambda match: values[match[1]], template)

@@ -1,0 +1,134 @@
+"""Concurrent requests to an OpenAI-compatible server, with one bounded retry loop."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from multiprocessing.pool import ThreadPool
+from random import Random
+from threading import Event
+from typing import Any
+
+from openai import APIConnectionError, APIStatusError, OpenAI, omit
+
+from absa_bench import AbsaBenchError, Reply, Request, UnavailableError
+from absa_bench_plugins.llms.hosted import OPENAI_URL, HostedLLM
+from absa_bench_plugins.llms.hosted_faults import (
+    LONGEST_WAIT,
+    Fault,
+    fault_of,
+    overflows_context,
+    server_message,
+)
+
+_FAILURES_IN_A_ROW = 8  # After these, the other requests would most likely fail too.
+
+
+class HostedEngine:
+    def __init__(self, llm: HostedLLM) -> None:
+        self.llm = llm
+        key = llm.api_key()
+        self.client = OpenAI(api_key=key or "unused", base_url=llm.url, max_retries=0, timeout=llm.timeout)
+        self.headers: dict[str, Any] = {}
+        if llm.url != OPENAI_URL:
+            # The client takes these from the environment, where they are meant for OpenAI.
+            custom = [
+                line.partition(":")[0].strip()
+                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
+            self.headers = dict.fromkeys(
+                filter(None, ["OpenAI-Organization", "OpenAI-Project", *custom]), omit
+            )
+        self.headers["Authorization"] = f"Bearer {key}" if key else omit
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
+        """Once it gives up, it sends nothing new, but still hands over the replies in flight."""
+        halt = Event()
+        cause: Fault | None = None
+        failures = 0
+        # The pool's threads are daemons, so Ctrl-C does not wait for a slow server.
+        with ThreadPool(min(self.llm.concurrency, len(requests))) as pool:
+            try:
+                for request, result in pool.imap_unordered(
+                    lambda each: (each, self._ask(each, halt)), requests
+                ):
+                    if isinstance(result, Reply):
+                        failures = 0
+                        yield request, result
+                    elif result and not cause:
+                        failures += 1
+                        if result.final or result.outage or failures >= _FAILURES_IN_A_ROW:
+                            cause = result
+                            halt.set()
+                        yield request, AbsaBenchError(result.message)
+            finally:
+                halt.set()
+        if cause:
+            error = UnavailableError if cause.final or cause.outage else AbsaBenchError
+            raise error(f"{self.llm.label}: {cause.message}")
+
+    def _ask(self, request: Request, halt: Event) -> Reply | Fault | None:
+        """None if the request was given up because of another's fault."""
+        attempt, pause = 0, 0.0
+        while not halt.wait(pause):
+            result = self._attempt(request)
+            if isinstance(result, Reply) or not result.retry or attempt == self.llm.max_retries:
+                return result
+            backoff = min(0.5 * 2**attempt, 30) * Random().uniform(0.75, 1)
+            pause = min(result.wait, LONGEST_WAIT) if result.wait and result.wait > 0 else backoff
+            attempt += 1
+        return None
+
+    def _attempt(self, request: Request) -> Reply | Fault:
+        started = time.perf_counter()
+        try:
+            path = "/chat/completions" if self.llm.chat else "/completions"
+            text = self.client.post(
+                path, body=self.llm.body(request), cast_to=str, options={"headers": self.headers}
+            )
+        except APIStatusError as error:
+            return Reply("", "too long") if overflows_context(error) else fault_of(error, self.llm)
+        except APIConnectionError as error:
+            cause = server_message(error.__cause__ or error, self.llm)
+            return Fault(
+                f"no answer from {self.llm.url}: {cause}. Run again later to resume", retry=True, outage=True
+            )
+        try:
+            return self._reply(json.loads(text), time.perf_counter() - started)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Fault(
+                f"{self.llm.url} did not send a completion: {server_message(text, self.llm)}", retry=True
+            )
+
+    def _reply(self, response: dict[str, Any], seconds: float) -> Reply | Fault:
+        choice = response["choices"][0]
+        if failure := response.get("error") or choice.get("error"):
+            return Fault(f"{self.llm.url} reported an error: {server_message(failure, self.llm)}", retry=True)
+        message, finish = choice.get("message") or {}, choice.get("finish_reason") or ""
+        text = (message.get("content") if self.llm.chat else choice.get("text")) or ""
+        if isinstance(text, list):
+            text = "".join(part.get("text", "") for part in text)
+        problem = None
+        if finish.startswith("content_filter"):
+            problem = "content filter"
+        elif message.get("refusal"):
+            text, problem = message["refusal"], "refusal"
+        elif (
+            finish == "length"
+            and self.llm.chat
+            and not text.rpartition("</think>")[2].partition("<think>")[0]
+        ):
+            return Fault(
+                f"all {self.llm.max_tokens} tokens were spent before any answer, as reasoning models do."
+                " Raise max_tokens to 1024 or more"
+            )
+        elif not text.strip():
+            problem = "empty"
+        elif finish == "length" and (self.llm.chat or "\n" not in text.lstrip()):
+            problem = "cut off"
+        usage = response.get("usage") or {}
+        tokens = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
+        printable = text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+        return Reply(
+            printable, problem, tokens[0], tokens[1], seconds, str(response.get("model") or self.llm.model)
+        )

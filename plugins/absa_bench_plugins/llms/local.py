@@ -1,0 +1,44 @@
+from pathlib import PurePath
+from typing import ClassVar
+
+from pydantic import Field
+
+from absa_bench import LLM, Engine
+from absa_bench_plugins.toolkit.checkpoints import Pretrained
+from absa_bench_plugins.toolkit.devices import DType, Placement, place
+
+
+class LocalLLM(Pretrained, LLM):
+    """Any causal language model that transformers loads, run on this machine."""
+
+    harmless: ClassVar = Pretrained.harmless | {"batch_size"}
+
+    dtype: DType = "auto"
+    """auto is 16 bits where the hardware is fast at them, and float32 elsewhere."""
+    chat: bool = False
+    """Send the prompt as one user message through the model's chat template."""
+    max_tokens: int = Field(80, ge=1)
+    """The most tokens in a reply."""
+    temperature: float = Field(0.0, ge=0)
+    """0 is greedy. Above it, tokens are sampled from the cell's seed."""
+    context: int | None = Field(None, ge=2)
+    """The most tokens in a prompt and its reply together; by default, the model's limit."""
+    batch_size: int = Field(32, ge=1)
+    """The most prompts generated at once."""
+
+    @property
+    def title(self) -> str:
+        return PurePath(self.model).name if self.checkpoint.is_local else self.model
+
+    @property
+    def placement(self) -> Placement:
+        return place(self.device, self.dtype)
+
+    @property
+    def samples(self) -> bool:
+        return self.temperature > 0
+
+    def load(self) -> Engine:
+        from absa_bench_plugins.llms.local_engine import LocalEngine
+
+        return LocalEngine(self)

@@ -1,0 +1,13 @@
+"""Retrievers: ways to choose a query's demonstrations from the pool."""
+
+from absa_bench import hookimpl
+
+
+@hookimpl
+def absa_bench_retrievers() -> dict[str, str]:
+    return {
+        "random": f"{__name__}.random:Random",
+        "bm25": f"{__name__}.bm25:BM25",
+        "dense": f"{__name__}.dense:Dense",
+        "multi-perspective": f"{__name__}.multi_perspective:MultiPerspective",
+    }

@@ -1,0 +1,34 @@
+from collections.abc import Iterator, Sequence
+
+from absa_bench import Context, Query, Retriever
+from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
+
+
+class Dense(Pretrained, Retriever):
+    """The nearest examples by cosine under any sentence-transformers model. Ties go to the earlier one."""
+
+    libraries = (*Pretrained.libraries, "sentence-transformers")
+
+    model: ModelName = "sentence-transformers/all-mpnet-base-v2"
+    """A hub name, or a folder."""
+    prefix: str | None = None
+    """Text put before every sentence, such as "query: " for E5 models."""
+
+    def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
+        from sentence_transformers import SentenceTransformer
+
+        from absa_bench_plugins.toolkit.loading import loading
+
+        with loading(self):
+            model = SentenceTransformer(
+                self.model, device=self.placement.device, **self.loading_options()
+            ).float()
+        pool_texts = [example.text for example in context.task.pool]
+        texts = list(dict.fromkeys(pool_texts + [query.text for query in queries]))
+        encoded = model.encode(texts, prompt=self.prefix, normalize_embeddings=True, show_progress_bar=False)
+        row = {text: index for index, text in enumerate(texts)}
+        pool_rows = [row[text] for text in pool_texts]
+        pool = encoded[: max(pool_rows) + 1]
+        for query in queries:
+            cosines = (pool @ encoded[row[query.text]])[pool_rows]
+            yield (-cosines).argsort(kind="stable")[:k].tolist()

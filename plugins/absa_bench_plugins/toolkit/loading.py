@@ -1,0 +1,48 @@
+"""Load transformers models quietly, and never with weights missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from transformers.utils import logging
+
+from absa_bench import AbsaBenchError
+from absa_bench_plugins.toolkit.checkpoints import Pretrained
+
+
+@contextmanager
+def loading(component: Pretrained) -> Iterator[None]:
+    """Silence the libraries' reports, and their bars unless there is a download to show."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not component.downloads():
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_model(auto_class: Any, component: Pretrained, unused: str | None = None, **options: Any) -> Any:
+    """transformers would fill missing weights at random; only those named with the prefix `unused` may be."""
+    with loading(component):
+        model, report = auto_class.from_pretrained(
+            component.model, output_loading_info=True, **component.loading_options(), **options
+        )
+    if missing := sorted(name for name in report["missing_keys"] if not (unused and name.startswith(unused))):
+        raise AbsaBenchError(
+            f"{component.model} lacks weights that {type(model).__name__} needs: {missing[0]}"
+        )
+    return model
+
+
+def load_tokenizer(component: Pretrained) -> Any:
+    from transformers import AutoTokenizer
+
+    with loading(component):
+        tokenizer = AutoTokenizer.from_pretrained(component.model, **component.loading_options())
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise AbsaBenchError(f"{component.model} has no tokenizer files")
+    return tokenizer
