@@ -38,4 +38,4 @@ from .specs.source import spec_relative as spec_relative
 from .storage.cache import cache_clear as cache_clear
 from .storage.cache import cache_folder as cache_folder
 from .storage.cache import cache_info as cache_info
-from .storage.cache import file_digest as file_digest
+from .storage.cache import remember as remember

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -151,7 +151,9 @@ def profile_advice(found: Survey, grid: Grid, spec: SpecSource, store: Store) ->
     fitting, keys = [], Keys()
     for profile in grid.spec.profiles.keys() - {grid.profile}:
         with _collecting([]):
-            if not survey(load_grid(spec, profile, (), (), None), store, keys).too_big:
+            other = load_grid(spec, profile, (), (), None)
+            on_one_dataset = [cell for cell in other.cells if cell.dataset is other.cells[0].dataset]
+            if not survey(replace(other, cells=on_one_dataset), store, keys).too_big:
                 fitting.append(f"`--profile {profile}`")
     return [f"This spec fits on this machine with {' or '.join(sorted(fitting))}."] if fitting else []
 

@@ -1,19 +1,20 @@
 """The cache folder as users see it: where it is, what it holds, and emptying it."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from absa_bench.errors import UsageError, unknown
+from absa_bench.storage.keys import digest
 from absa_bench.storage.store import Store
 
-RECORDS = ("replies", "selections", "predictions", "digests")
+RECORDS = ("replies", "selections", "predictions", "facts")
 FOLDERS = ("fitted", "fetched")
 
 
@@ -59,14 +60,7 @@ def cache_clear(kinds: Iterable[str]) -> None:
                 shutil.rmtree(store.root / kind, ignore_errors=True)
 
 
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file, which is read again only after it has been touched."""
-
-    def read() -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    stat = path.stat()
-    key = f"{path.resolve()} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+def remember(about: object, find_out: Callable[[], Any]) -> Any:
+    """A small JSON fact that is slow to find out, such as a file's hash. `about` is all it depends on."""
     with closing(Store(cache_folder())) as store:
-        return str(store.remember("digests", key, read))
+        return store.remember("facts", digest(about), find_out)

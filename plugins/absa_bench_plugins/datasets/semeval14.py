@@ -59,8 +59,11 @@ class _Record(NamedTuple):
 
     def label_in(self, text: str) -> Label:
         """The label, placed in a copy of the sentence that may be spaced differently."""
+        before = self.template.partition("$T$")[0]
+        if text == self.text:
+            return Label(self.aspect, _POLARITIES[self.polarity], len(before), len(before + self.aspect))
         visible = [at for at, char in enumerate(text) if not char.isspace()]
-        first = len(_unspaced(self.template.partition("$T$")[0]))
+        first = len(_unspaced(before))
         last = first + len(_unspaced(self.aspect)) - 1
         return Label(self.aspect, _POLARITIES[self.polarity], visible[first], visible[last] + 1)
 

@@ -32,17 +32,17 @@ def parse(
     text = one_line(text)
     lines = list(_own_lines(_THOUGHTS.sub("", reply), text, *markers))
     for number, line in enumerate(lines):
-        rest = "\n".join(lines[number:])
-        pairs = _json_pairs(line, rest)
-        if pairs is None:
-            pairs = list(_bracketed_pairs(line, rest, text))
+        rest, bare = "\n".join(lines[number:]), line.strip(_QUOTES + ".")
+        if _NOTHING.match(bare):
+            return ()
+        pairs = _json_pairs(line, rest) or _bracketed_pairs(line, rest, text)
         labels = tuple(
             dict.fromkeys(Label(one_line(term), word.lower()) for term, word in pairs if term.strip())
         )
-        # Prose has brackets too, as in "the (aspect, sentiment) pairs are".
-        is_only_a_list = line.lstrip(_QUOTES).startswith("[") and line.rstrip(_QUOTES + ".").endswith("]")
-        if any(label.polarity in POLARITIES for label in labels) or (labels and is_only_a_list):
-            return labels
+        # Prose has brackets too, as in "the (aspect, sentiment) pairs are", so there a pair must look real.
+        is_the_answer = _LIST_OF_ITEMS.match(bare) or re.fullmatch(r"\[.*\]", bare)
+        if is_the_answer or any(label.polarity in POLARITIES for label in labels):
+            return labels or None
         if _NOTHING.search(line):
             return ()
     return None
@@ -75,13 +75,13 @@ def _marker_pattern(marker: str) -> re.Pattern[str]:
     return re.compile(rf"\A[*#\s]*(?:\d+\.\s*)?{words}[*\s]*" if marker else r"(?!)")
 
 
-def _json_pairs(line: str, rest: str) -> list[tuple[str, str]] | None:
+def _json_pairs(line: str, rest: str) -> list[tuple[str, str]]:
     if not (start := _JSON.search(rest)) or start.start() >= len(line):
-        return None
+        return []
     try:
         value = json.JSONDecoder().raw_decode(rest, start.start())[0]
     except (ValueError, RecursionError):
-        return None
+        return []
     if isinstance(value, dict):  # One pair, or a list of them under some key.
         value = next((each for each in value.values() if isinstance(each, list)), [value])
     pairs = []
@@ -92,7 +92,7 @@ def _json_pairs(line: str, rest: str) -> list[tuple[str, str]] | None:
         match item:
             case [str(term), str(word)]:
                 pairs.append((term, word.strip()))
-    return pairs or None
+    return pairs
 
 
 def _bracketed_pairs(line: str, rest: str, text: str) -> Iterator[tuple[str, str]]:

@@ -21,7 +21,24 @@ from absa_bench_plugins.llms.hosted_faults import (
     server_message,
 )
 
-_FAILURES_IN_A_ROW = 8  # After these, the other requests would most likely fail too.
+_FAILURES_IN_A_ROW = 8
+
+
+class _Breaker:
+    """Halts the requests when the rest would fail too."""
+
+    def __init__(self) -> None:
+        self.halt = Event()
+        self.cause: Fault | None = None
+        self._failures = 0
+
+    def record(self, result: Reply | Fault) -> None:
+        self._failures = 0 if isinstance(result, Reply) else self._failures + 1
+        if isinstance(result, Fault) and (
+            result.final or result.outage or self._failures >= _FAILURES_IN_A_ROW
+        ):
+            self.cause = self.cause or result
+            self.halt.set()
 
 
 class HostedEngine:
@@ -43,36 +60,28 @@ class HostedEngine:
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
         """Once it gives up, it sends nothing new, but still hands over the replies in flight."""
-        halt = Event()
-        cause: Fault | None = None
-        failures = 0
+        breaker = _Breaker()
         # The pool's threads are daemons, so Ctrl-C does not wait for a slow server.
         with ThreadPool(min(self.llm.concurrency, len(requests))) as pool:
             try:
                 for request, result in pool.imap_unordered(
-                    lambda each: (each, self._ask(each, halt)), requests
+                    lambda each: (each, self._ask(each, breaker)), requests
                 ):
-                    if isinstance(result, Reply):
-                        failures = 0
-                        yield request, result
-                    elif result and not cause:
-                        failures += 1
-                        if result.final or result.outage or failures >= _FAILURES_IN_A_ROW:
-                            cause = result
-                            halt.set()
-                        yield request, AbsaBenchError(result.message)
+                    if result:
+                        yield request, result if isinstance(result, Reply) else AbsaBenchError(result.message)
             finally:
-                halt.set()
-        if cause:
+                breaker.halt.set()
+        if cause := breaker.cause:
             error = UnavailableError if cause.final or cause.outage else AbsaBenchError
             raise error(f"{self.llm.label}: {cause.message}")
 
-    def _ask(self, request: Request, halt: Event) -> Reply | Fault | None:
+    def _ask(self, request: Request, breaker: _Breaker) -> Reply | Fault | None:
         """None if the request was given up because of another's fault."""
         attempt, pause = 0, 0.0
-        while not halt.wait(pause):
+        while not breaker.halt.wait(pause):
             result = self._attempt(request)
             if isinstance(result, Reply) or not result.retry or attempt == self.llm.max_retries:
+                breaker.record(result)
                 return result
             backoff = min(0.5 * 2**attempt, 30) * Random().uniform(0.75, 1)
             pause = min(result.wait, LONGEST_WAIT) if result.wait and result.wait > 0 else backoff

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from absa_bench import Context, Details, Example, Options, Query, Retriever, Task, UsageError
-from absa_bench_plugins.retrievers.pos_tags import TaggerName, load_tagger
+from absa_bench_plugins.retrievers.pos_tags import TaggerName, fetch_nltk_tagger, load_tagger
 from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
 from absa_bench_plugins.toolkit.devices import DType, Placement, place
 
@@ -110,8 +110,8 @@ class MultiPerspective(Pretrained, Retriever):
                 f"{self.label}: best_of {self.best_of} needs a dev split; add one, or set best_of: 1"
             )
         super().check(task)
-        if "syntax" in self.views:
-            load_tagger(self.tagger)
+        if "syntax" in self.views and self.tagger == "nltk":
+            fetch_nltk_tagger()
 
     def candidates(self, context: Context) -> list[tuple[Retriever, int]]:
         count = self.best_of or (_PAPER_SEEDS if context.task.dev else 1)

@@ -27,6 +27,15 @@ def _pattern_tagger() -> Callable[[list[str]], list[tuple[str, str]]]:
 
 
 def _nltk_tagger() -> Callable[[list[str]], list[tuple[str, str]]]:
+    from nltk import PerceptronTagger
+
+    fetch_nltk_tagger()
+    tagger = PerceptronTagger()
+    return lambda words: tagger.tag(words)
+
+
+def fetch_nltk_tagger() -> None:
+    """Download NLTK's tagger into the cache, unless NLTK already finds it."""
     import nltk
     from filelock import FileLock
 
@@ -38,7 +47,6 @@ def _nltk_tagger() -> Callable[[list[str]], list[tuple[str, str]]]:
             nltk.data.find(f"taggers/{_NLTK_MODEL}/")
         except LookupError:
             _download(str(folder))
-    return nltk.PerceptronTagger().tag  # type: ignore[no-any-return]
 
 
 def _download(folder: str) -> None:

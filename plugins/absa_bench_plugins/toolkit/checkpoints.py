@@ -1,5 +1,6 @@
 """Pretrained models by hub name or folder: which exact weights they are, and whether they fit."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from absa_bench import Component, Details, DoesNotFitError, Task, UsageError, file_digest, spec_relative
+from absa_bench import Component, Details, DoesNotFitError, Task, UsageError, remember, spec_relative
 from absa_bench_plugins.toolkit.devices import Device, Placement, place
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Checkpoint:
         files = [
             path for path in (*folder.glob("*"), *folder.glob("[0-9]_*/*")) if path.suffix in _MODEL_FILES
         ]
-        digests = {path.relative_to(folder).as_posix(): file_digest(path) for path in sorted(files)}
+        digests = {path.relative_to(folder).as_posix(): _sha256(path) for path in sorted(files)}
         return {"files": digests}
 
     def commit(self) -> str | None:
@@ -122,6 +123,19 @@ class Checkpoint:
             )
         cause = getattr(error, "strerror", None) or type(error).__name__
         return UsageError(f"the model {what} is not downloaded, and cannot be fetched from the hub ({cause})")
+
+
+def _sha256(path: Path) -> str:
+    """A file is read again only after it has been touched."""
+
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    stat = path.stat()
+    return str(
+        remember([path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns], read)
+    )
 
 
 def _count_weights(file: Path) -> float:

@@ -1,15 +1,20 @@
 """Where a model runs, in which precision, and how much memory it has there."""
 
+import os
+import platform
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import psutil
 from pydantic import AfterValidator
 
-from absa_bench import UsageError
+from absa_bench import UsageError, remember
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -40,12 +45,8 @@ class Placement:
     @property
     def memory(self) -> int:
         """The device's memory in bytes, used or not."""
-        import torch
-
-        if self.kind == "cuda":
-            return int(torch.cuda.get_device_properties(self.device).total_memory)
-        if self.kind == "mps":
-            return torch.mps.recommended_max_memory()
+        if self.kind != "cpu":
+            return int(_devices()[self.device]["memory"])
         limits = [psutil.virtual_memory().total]
         for file in _CONTAINER_LIMITS:
             with suppress(OSError, ValueError):
@@ -55,20 +56,36 @@ class Placement:
 
 def place(device: str = "auto", dtype: str = "auto") -> Placement:
     """Resolve `auto` to the best device there is, and to the precision that is fast on it."""
+    devices = _devices()
+    chosen = {"auto": next(iter(devices)), "cuda": "cuda:0"}.get(device, device)
+    if chosen not in devices:
+        raise UsageError(f"there is no device '{device}' on this machine; it has: {', '.join(devices)}")
+    return Placement(chosen, devices[chosen]["dtype"] if dtype == "auto" else dtype)
+
+
+@cache
+def _devices() -> dict[str, dict[str, Any]]:
+    """The devices, best first. Importing torch takes seconds, so its answer is kept until the next boot."""
+    gpus = sorted(Path("/dev").glob("nvidia[0-9]*"))
+    visible = {name: value for name, value in os.environ.items() if name.endswith("_VISIBLE_DEVICES")}
+    machine = [platform.node(), psutil.boot_time(), sys.prefix, version("torch"), gpus, visible]
+    devices: dict[str, dict[str, Any]] = remember(machine, _ask_torch)
+    # A driver that failed once may work now.
+    return _ask_torch() if gpus and "cuda:0" not in devices else devices
+
+
+def _ask_torch() -> dict[str, dict[str, Any]]:
     import torch
 
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    present = [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(device, device)
-    if chosen not in present:
-        raise UsageError(f"there is no device '{device}' on this machine; it has: {', '.join(present)}")
-    return Placement(chosen, _fast_dtype(chosen) if dtype == "auto" else dtype)
-
-
-def _fast_dtype(device: str) -> str:
-    import torch
-
-    if device == "cpu":  # Without these instructions, 16 bits are emulated, and slower than 32.
-        features = torch.cpu.get_capabilities()
-        return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
-    return "bfloat16" if device != "mps" and torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
+    devices: dict[str, dict[str, Any]] = {}
+    for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
+        gpu = torch.cuda.get_device_properties(index)
+        devices[f"cuda:{index}"] = {
+            "dtype": "bfloat16" if gpu.major >= 8 else "float16",
+            "memory": gpu.total_memory,
+        }
+    if torch.backends.mps.is_available():
+        devices["mps"] = {"dtype": "float16", "memory": torch.mps.recommended_max_memory()}
+    # Without these instructions, 16 bits are emulated, and slower than 32.
+    fast = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return devices | {"cpu": {"dtype": "bfloat16" if fast else "float32"}}

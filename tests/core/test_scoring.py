@@ -1,0 +1,52 @@
+import pytest
+
+from absa_bench import Example, Label, Match, Metrics, Prediction, locate
+
+TEXT = "The Soup was hot but the soup spoon and the soup were dirty"
+
+
+def labels(*pairs):
+    return tuple(Label(*pair) for pair in pairs)
+
+
+def score(gold, predicted, **rule):
+    return Match(**rule).score([Example("1", TEXT, gold)], [Prediction(predicted)])
+
+
+def test_counts_are_pooled_over_sentences_not_averaged():
+    three = labels(("a", "positive"), ("b", "negative"), ("c", "neutral"))
+    examples = [
+        Example("1", "a b c", three),
+        Example("2", "d", labels(("d", "positive"))),
+        Example("3", "e", ()),
+    ]
+    predicted = [labels(("a", "positive"), ("b", "positive")), examples[1].labels, three[:2]]
+    metrics = Match().score(examples, list(map(Prediction, predicted)))
+    assert (metrics.precision, metrics.recall, metrics.f1) == pytest.approx((40, 50, 400 / 9))
+
+
+def test_an_empty_denominator_scores_zero():
+    assert score((), ()) == score(labels(("soup", "positive")), ()) == Metrics(0, 0, 0)
+
+
+def test_case_spacing_and_repeats_are_ignored_by_default():
+    gold = labels(("soup  spoon", "negative"), ("Soup spoon", "negative"))
+    predicted = labels(("SOUP\N{NO-BREAK SPACE}spoon", "negative"))
+    assert score(gold, predicted).f1 == 100
+    assert score(gold, predicted, multiset=True).recall == 50
+    assert score(gold, predicted, case_sensitive=True).f1 == 0
+
+
+def test_by_position_tells_occurrences_apart():
+    gold = labels(("soup", "negative", 44, 48))
+    assert score(gold, gold, by="position").f1 == 100
+    assert score(gold, labels(("soup", "negative")), by="position").f1 == 0
+    assert score(gold, (*gold, Label("absent", "negative")), by="position").precision == 50
+
+
+def test_locate_takes_the_first_unused_whole_word_and_ignores_whitespace():
+    text = "Straße: price of rice , more rice ( DVD )"
+    found = locate(
+        text, labels(("rice", "neutral"), ("Rice", "positive"), ("(DVD)", "neutral"), ("tea", "neutral"))
+    )
+    assert [(label.start, label.end) for label in found] == [(17, 21), (29, 33), (34, 41), (None, None)]

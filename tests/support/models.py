@@ -1,0 +1,49 @@
+"""Tiny random checkpoints, in the file layout of real ones."""
+
+from support import ROOT
+
+_TEXT = (ROOT / "plugins/absa_bench_plugins/datasets/demo/train.jsonl").read_text("utf-8").splitlines()
+_CHAT = "{{ bos_token }}{% for m in messages %}<user>{{ m.content }}</s>{% endfor %}<assistant>"
+
+
+def save_causal_lm(folder, architecture="llama", seed=0, **config):
+    import torch
+    from tokenizers import ByteLevelBPETokenizer, processors
+    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+    bpe = ByteLevelBPETokenizer()
+    specials = ["<s>", "</s>", "<user>", "<assistant>"]
+    bpe.train_from_iterator(_TEXT, vocab_size=600, special_tokens=specials, show_progress=False)
+    bpe._tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    PreTrainedTokenizerFast(
+        tokenizer_object=bpe._tokenizer, bos_token="<s>", eos_token="</s>", chat_template=_CHAT
+    ).save_pretrained(folder)
+    shape = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "max_position_embeddings": 1024,
+    }
+    if architecture not in ("gpt2", "gptj"):
+        shape |= {"intermediate_size": 64, "num_key_value_heads": 2}
+    # Large weights make each token depend on the whole prompt.
+    common = {"vocab_size": 600, "bos_token_id": 0, "eos_token_id": 1, "initializer_range": 0.3}
+    torch.manual_seed(seed)
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **(shape | common | config)))
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+def save_bert(folder):
+    import torch
+    from tokenizers import BertWordPieceTokenizer
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    pieces = BertWordPieceTokenizer()
+    pieces.train_from_iterator(_TEXT, vocab_size=800, show_progress=False)
+    vocabulary = sorted(pieces.get_vocab(), key=lambda token: (not token.startswith("["), token))
+    BertTokenizer({token: id for id, token in enumerate(vocabulary)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.2, **shape)).save_pretrained(folder)
+    return str(folder)
