@@ -27,7 +27,8 @@ def compose(spec: SpecSource, profile: str | None, overrides: Overrides) -> dict
     else:
         path = _find(spec)
         own = read_file(path)
-        document = _extend({"name": path.stem} | own, (path.resolve(),))
+        own.setdefault("name", path.stem)
+        document = _extend(own, (path.resolve(),))
     if profile is not None:
         document = _merge(document, _profile(document, profile))
     for key, value in _assignments(overrides):
