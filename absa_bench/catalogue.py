@@ -68,19 +68,22 @@ def data(
             raise UsageError(unknown("split", split, splits))
         splits = {split: splits[split]}
     if to is not None:
-        _export(splits, Path(to).expanduser(), path)
+        _export(splits, Path(to).expanduser())
     return summarise(str(name_or_file), description, splits)
 
 
-def _export(splits: dict[str, Split], target: Path, source: Path) -> None:
-    if target.exists() and source.exists() and target.samefile(source):
-        raise UsageError(f"{target} is the input; choose another file to write")
+def _export(splits: dict[str, Split], target: Path) -> None:
+    if target.suffix != ".jsonl":
+        raise UsageError(f"the file to write is JSON Lines, so its name must end in .jsonl, unlike {target}")
     rows = [
         example_row(example) | ({"split": name} if len(splits) > 1 else {})
         for name, split in splits.items()
         for example in split.examples
     ]
-    write_files({target: dump_rows(rows)})
+    content = dump_rows(rows)
+    if target.exists() and not (target.is_file() and target.read_bytes() == content.encode()):
+        raise UsageError(f"{target} already exists; delete it, or choose another file to write")
+    write_files({target: content})
 
 
 def _describe(registry: Registry, kind: str, name: str) -> ComponentInfo:

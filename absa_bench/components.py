@@ -100,6 +100,8 @@ class Engine(Protocol):
 
 class LLM(Component):
     kind = "llm"
+    scores: ClassVar[bool] = False
+    """Whether it can answer requests that have a `target`."""
 
     @abstractmethod
     def load(self) -> Engine:

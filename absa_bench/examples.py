@@ -53,11 +53,15 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A prompt for an LLM. A plain completion may end at the first `stop` string that follows some text."""
+    """A prompt for an LLM. A plain completion may end at the first `stop` string that follows some text.
+
+    With a `target`, nothing is generated: the reply has the log-likelihood of that text after the prompt.
+    """
 
     prompt: str
     stop: tuple[str, ...] = ()
     seed: int = 0
+    target: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +74,10 @@ class Reply:
     completion_tokens: int = 0
     seconds: float = 0.0
     model: str | None = None
+    engine: str | None = None
+    """Which of a backend's ways of running answered, if it has several."""
+    logprob: float | None = None
+    """For a request with a target: the sum over its `completion_tokens`."""
 
     @property
     def too_long(self) -> bool:

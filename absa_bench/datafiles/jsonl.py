@@ -35,7 +35,13 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     text: str = Field(max_length=MAX_TEXT_CHARACTERS)
     labels: list[_LabelRow] = Field(max_length=MAX_LABELS)
     image: str | None = None
-    gold: object = None  # Marks a row of predictions, whose labels are whatever a model said.
+    gold: object = None
+    flags: object = None
+
+    @property
+    def is_prediction(self) -> bool:
+        """A row that a run wrote, whose labels are whatever a model said."""
+        return isinstance(self.gold, list) and isinstance(self.flags, list)
 
 
 def read_examples(path: Path, encoding: str | None = None) -> Split:
@@ -100,7 +106,7 @@ def _example(row: _Row, number: int, left_out: Counter[str]) -> Example:
         try:
             labels.append(_label(label, row.text))
         except ValueError:
-            if row.gold is None:
+            if not row.is_prediction:
                 raise
             left_out["malformed predicted labels"] += 1
     return Example(row.id or str(number), row.text, tuple(labels), row.image)

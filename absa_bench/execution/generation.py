@@ -22,6 +22,8 @@ class Generator:
         self._failed: dict[str, str] = {}
         # Not stored: a server's context length is not part of the request, and may be raised.
         self._too_long: dict[str, Reply] = {}
+        self.provisional = False
+        """Set whenever such a reply is handed out, since what is made from it must not be stored either."""
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         keys = [self._keys.reply(llm, request) for request in requests]
@@ -31,6 +33,7 @@ class Generator:
             raise AbsaBenchError(
                 f"{llm.label}: {len(failures)} of {len(keys)} requests failed: {failures[0]}"
             )
+        self.provisional |= any(key in self._too_long for key in keys) and bool(llm.wire_request(requests[0]))
         stored = self._store.get("replies", keys)
         return [self._too_long.get(key) or Reply(**stored[key]) for key in keys]
 
@@ -49,6 +52,8 @@ class Generator:
             gc.collect()
 
     def _answer(self, llm: LLM, requests: dict[str, Request]) -> None:
+        if not llm.scores and any(request.target is not None for request in requests.values()):
+            raise AbsaBenchError(f"{llm.label} cannot give log-likelihoods; use a local model for scoring")
         if not self._missing(requests):
             return
         with self._store.lock(digest(sorted(requests))):

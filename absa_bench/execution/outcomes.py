@@ -20,7 +20,6 @@ from absa_bench.reporting.results import CellResult, Results
 from absa_bench.specs.grid import Cell, Grid
 from absa_bench.specs.systems import resolved
 from absa_bench.storage.keys import Keys
-from absa_bench.storage.store import Store
 
 Rows = list[dict[str, Any]]
 
@@ -35,12 +34,12 @@ class Outcome:
 _STORED = TypeAdapter(Outcome)
 
 
-def save_outcome(store: Store, job: Job, outcome: Outcome) -> None:
-    store.put("predictions", job.key, _STORED.dump_python(outcome, mode="json", exclude_defaults=True))
+def plain_outcome(outcome: Outcome) -> Any:
+    return _STORED.dump_python(outcome, mode="json", exclude_defaults=True)
 
 
-def load_outcome(store: Store, job: Job) -> Outcome:
-    return _STORED.validate_python(store.get("predictions", [job.key])[job.key])
+def read_outcome(plain: Any) -> Outcome:
+    return _STORED.validate_python(plain)
 
 
 def collect(
@@ -102,7 +101,11 @@ def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> 
         "seconds": {step: round(value, 2) for step, value in seconds.items()},
         "stored": stored,
         "provenance": result.provenance
-        | {"fitted": outcome.fitted, "models": sorted({reply.model for reply in replies if reply.model})},
+        | {
+            "fitted": outcome.fitted,
+            "models": sorted({reply.model for reply in replies if reply.model}),
+            "engines": dict(Counter(reply.engine for reply in replies if reply.engine)),
+        },
     }
     return result.model_copy(update=finished)
 
@@ -119,6 +122,7 @@ def _dataset_details(job: Job) -> dict[str, Any]:
     return {
         "options": resolved(job.cell.dataset),
         "examples": {name: len(split.examples) for name, split in data.splits.items()},
+        "left_out": {name: dict(split.left_out) for name, split in data.splits.items() if split.left_out},
         "test_digest": data.digests["test"],
         "overlap": [asdict(each) for each in overlap(data.splits)],
     }

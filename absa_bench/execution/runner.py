@@ -12,7 +12,7 @@ from absa_bench.errors import AbsaBenchError, StorageError, UsageError, explain
 from absa_bench.examples import Request
 from absa_bench.execution.context import Services, StoredContext
 from absa_bench.execution.generation import Generator
-from absa_bench.execution.outcomes import Outcome, collect, load_outcome, save_outcome
+from absa_bench.execution.outcomes import Outcome, collect, plain_outcome, read_outcome
 from absa_bench.execution.planning import Job, profile_advice, survey
 from absa_bench.execution.progress import Progress
 from absa_bench.reporting.directory import claim_directory, default_directory, write_directory
@@ -55,8 +55,11 @@ def run(
         claim_directory(folder)
         pending = [job for job in jobs if job.cell not in found.stored]
         bars.say(f"{grid.spec.name}: {len(jobs)} cells, {len(found.stored)} already stored")
-        failures = _Execution(Services(store, keys, bars, Generator(store, keys, bars))).run(pending)
-        outcomes = {job: failures.get(job) or load_outcome(store, job) for job in jobs}
+        computed = _Execution(Services(store, keys, bars, Generator(store, keys, bars))).run(pending)
+        outcomes = {
+            job: computed.get(job) or read_outcome(store.get("predictions", [job.key])[job.key])
+            for job in jobs
+        }
     results, predictions = collect(grid, outcomes, found.stored, keys, time.perf_counter() - started)
     return write_directory(folder, results, predictions)
 
@@ -64,10 +67,10 @@ def run(
 class _Execution:
     def __init__(self, services: Services) -> None:
         self.services = services
-        self.failures: dict[Job, str] = {}
+        self.outcomes: dict[Job, Outcome | str] = {}
 
-    def run(self, jobs: list[Job]) -> dict[Job, str]:
-        """Store the outcome of each job, and return the errors of those that failed."""
+    def run(self, jobs: list[Job]) -> dict[Job, Outcome | str]:
+        """The outcome of each job, or the error of one that failed."""
         keys = self.services.keys
         groups = defaultdict(list)
         for job in jobs:
@@ -82,7 +85,7 @@ class _Execution:
                             self._predict(job, contexts[job])
                     advance()
                 self.services.generator.unload()
-        return self.failures
+        return self.outcomes
 
     def _prepare(self, jobs: list[Job]) -> dict[Job, StoredContext]:
         """Fit the jobs, then generate together all that they are going to ask."""
@@ -104,11 +107,15 @@ class _Execution:
     def _predict(self, job: Job, context: StoredContext) -> None:
         head, queries = job.cell.system.head, job.data.queries
         started = time.perf_counter()
+        self.services.generator.provisional = False
         predictions = list(head.predict(queries, context))
         if len(predictions) != len(queries):
             raise AbsaBenchError(f"{head.use} gave {len(predictions)} predictions for {len(queries)} texts")
         seconds = {"fit": context.fit_seconds, "predict": time.perf_counter() - started}
-        save_outcome(self.services.store, job, Outcome(predictions, context.fitted, seconds))
+        outcome = plain_outcome(Outcome(predictions, context.fitted, seconds))
+        if not self.services.generator.provisional:
+            self.services.store.put("predictions", job.key, outcome)
+        self.outcomes[job] = read_outcome(outcome)
 
     @contextmanager
     def _isolated(self, job: Job) -> Iterator[None]:
@@ -118,5 +125,5 @@ class _Execution:
             raise
         except Exception as error:
             log.debug("%s failed", job.cell, exc_info=True)
-            self.failures[job] = explain(error)
+            self.outcomes[job] = explain(error)
             self.services.progress.say(f"failed: {job.cell}: {explain(error)}")

@@ -83,6 +83,8 @@ class Builder:
         while True:
             entry = {"use": entry} if isinstance(entry, str) else entry
             if not isinstance(entry, dict) or not isinstance(use := entry.get("use"), str):
+                if aliases and isinstance(entry, dict):
+                    raise mistake(f"the component '{aliases[-1]}' needs a `use`", near)
                 raise mistake(f"each {kind} is a name, or a mapping with `use` and its options", near)
             options = entry | options | {"use": use}
             if use not in self.named or use in aliases:

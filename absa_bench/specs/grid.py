@@ -48,6 +48,9 @@ def load_grid(
     builder = Builder(Registry(), document.get("components", {}))
     datasets = _datasets(document, builder)
     systems = expand_systems(document["systems"], builder)
+    # The spec is saved with the results. Values that nothing has validated, a pasted key say, are left out.
+    used = {name: entry for name, entry in spec.components.items() if name in builder.used}
+    spec = spec.model_copy(update={"components": used})
     builder.check_unused()
     limit_cells(len(datasets) * len(systems) * len(spec.seeds))
     cells = [Cell(dataset, system, seed) for dataset in datasets for system in systems for seed in spec.seeds]
@@ -68,6 +71,8 @@ def _datasets(document: dict[str, Any], builder: Builder) -> list[Dataset]:
     for entry in document[key]:
         near = next(iter(entry), key) if isinstance(entry, dict) else key
         if isinstance(entry, dict) and "use" not in entry:
+            if "test" not in entry and entry.get("name") in list(builder.registry.offers["dataset"]):
+                raise mistake(f"to give that dataset options, write `use: {entry['name']}`", near)
             entry = {"use": "files"} | entry
         for point in builder.build("dataset", entry, near):
             dataset: Dataset = point.value

@@ -65,7 +65,10 @@ def read_file(path: Path) -> dict[str, Any]:
 
 
 def read_value(text: str, place: str) -> Any:
-    return _parse(_Loader(text, Path(), place, numbered=False))
+    try:
+        return _parse(_Loader(text, Path(), place, numbered=False))
+    except yaml.reader.ReaderError as error:
+        raise UsageError(f"{place}: not valid YAML: {error.reason}") from None
 
 
 def from_python(value: Any, place: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from absa_bench.components import Component, Head
+from absa_bench.components import LLM, Component, Head
 from absa_bench.errors import UsageError, unknown
 from absa_bench.specs.building import Builder, Point, limit_cells, sweep_values
 from absa_bench.specs.source import mistake
@@ -25,10 +25,11 @@ class System:
 
     @property
     def notes(self) -> list[str]:
-        return [
-            part.note if part is self.head else f"{part.label}: {part.note}"
-            for part in self.head.walk()
-            if part.note
+        parts = list(self.head.walk())
+        # A name must not hide which model ran.
+        renamed = [f"{part.name} is {part.title}" for part in parts if part.name and isinstance(part, LLM)]
+        return renamed + [
+            f"{part.label}: " * (part is not self.head) + part.note for part in parts if part.note
         ]
 
 
@@ -38,6 +39,8 @@ def expand_systems(entries: Iterable[dict[str, Any]], builder: Builder) -> list[
         if "head" not in entry:
             heads = unknown("head", "", builder.registry.offers["head"]).partition("; ")[2]
             raise mistake(f"a system needs a `head`; {heads}", *entry)
+        if "use" in entry:
+            raise mistake("a system has a `head`, not a `use`", *(key for key in entry if key == "use"))
         options: dict[str, Any] = {
             key: {"sweep": value} if isinstance(value, list) else value for key, value in entry.items()
         }

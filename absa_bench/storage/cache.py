@@ -16,6 +16,11 @@ from absa_bench.storage.store import Store
 
 RECORDS = ("replies", "selections", "predictions", "facts")
 FOLDERS = ("fitted", "fetched")
+_MADE_FROM = {
+    "replies": ["predictions"],
+    "selections": ["predictions"],
+    "fitted": ["selections", "predictions"],
+}
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,12 @@ def cache_info() -> CacheInfo:
 
 
 def cache_clear(kinds: Iterable[str]) -> None:
-    """Delete the named kinds of stored work, or `"all"` of them."""
+    """Delete the named kinds of stored work, or `"all"`, and the predictions made from them."""
     chosen = {kinds} if isinstance(kinds, str) else set(kinds)
     valid = {*RECORDS, *FOLDERS, "all"}
     if invalid := chosen - valid:
         raise UsageError(unknown("kind", min(invalid), valid))
+    chosen |= {derived for kind in chosen for derived in _MADE_FROM.get(kind, ())}
     with closing(Store(cache_folder())) as store:
         for kind in valid - {"all"} if "all" in chosen else chosen:
             if kind in RECORDS:

@@ -30,7 +30,7 @@ def write_files(contents: dict[Path, str]) -> None:
         for path, draft in drafts.items():
             with writing_to(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(contents[path].encode())
+                draft.write_bytes(contents[path].encode(errors="backslashreplace"))
         for path, draft in drafts.items():
             with writing_to(path):
                 draft.replace(path)

@@ -55,10 +55,10 @@ class Keys:
         return self._keys[id(component)][1]
 
     def reply(self, llm: LLM, request: Request) -> str:
-        seed = request.seed if llm.samples else None
+        seed = request.seed if llm.samples and request.target is None else None
         if (wire := llm.wire_request(request)) is not None:
             return digest(wire, seed)
-        return digest(self.component(llm), request.prompt, request.stop, seed)
+        return digest(self.component(llm), request.prompt, request.stop, request.target, seed)
 
 
 @cache

@@ -56,7 +56,10 @@ def test_an_eight_bit_encoding_is_named_not_guessed():
         ('{"text": "a", "label": []}', "'labels' is missing; the keys there are: text, label"),
         ('{"text": " ", "labels": []}', "the text is empty"),
         ('{"id": 8, "text": "a", "labels": []}', "the id '8' is also on line 2"),
-        ('{"text": "a", "labels": [{"aspect": "a", "polarity": "postive"}]}', "did you mean 'positive'?"),
+        (
+            '{"text": "a", "gold": true, "labels": [{"aspect": "a", "polarity": "postive"}]}',
+            "did you mean 'positive'?",
+        ),
         ('{"text": "a", "labels": [{"aspect": "a", "polarity": 1}]}', "labels.0.polarity"),
         ('{"text": "a", "labels": [{"aspect": "", "polarity": "pos"}]}', "an aspect is empty"),
         (
@@ -92,13 +95,15 @@ def test_the_summary_counts_what_could_distort_a_score():
     assert summary.polarities == {"positive": 1, "neutral": 0, "negative": 1}
 
 
-def test_export_reads_back_and_never_replaces_its_input():
+def test_export_reads_back_and_never_replaces_a_file():
     original = data("demo", split="dev", to="dev.jsonl").splits["dev"]
     assert data("dev.jsonl").splits["all"] == original
     data("demo", to="all.jsonl")
     assert data("all.jsonl").splits["all"].examples == 210
-    with pytest.raises(UsageError, match="is the input"):
-        data("dev.jsonl", to="./dev.jsonl")
+    with pytest.raises(UsageError, match="already exists"):
+        data("demo", to="dev.jsonl")
+    with pytest.raises(UsageError, match=r"must end in \.jsonl"):
+        data("demo", to=".")
 
 
 def test_a_predictions_file_is_a_dataset_too(server):

@@ -126,6 +126,9 @@ def test_a_spec_saved_on_windows(encoding):
         ("bm25]", "bm52]", "spec.yaml:8: unknown retriever 'bm52'; did you mean 'bm25'?"),
         ("llm: reader", "llm: raeder", "spec.yaml:7: unknown llm 'raeder'; did you mean 'reader'?"),
         ("[demo]", "[lap41]", "spec.yaml:2: unknown dataset 'lap41'; did you mean 'lap14'?"),
+        ("[demo]", "[{name: lap14, note: x}]", "write `use: lap14`"),
+        ("systems:", "  bm25: {k1: 2}\nsystems:", "spec.yaml:5: the component 'bm25' needs a `use`"),
+        ("[2, 4]", "2\n    use: bm25", "spec.yaml:10: a system has a `head`, not a `use`"),
         ("[demo]", "[demo, demo]", "spec.yaml:2: two datasets are both called 'demo'"),
         ("[demo]", "[{name: x, train: a}]", "spec.yaml:2: files: 'test' is required"),
         ("[2, 4]", "[2, '4']", "spec.yaml:9: icl.shots: Input should be a valid integer"),
@@ -163,6 +166,7 @@ def test_a_mistake_is_named_with_its_line(old, new, message):
     ("options", "message"),
     [
         ({"profile": "smal"}, "unknown profile 'smal'; did you mean 'small'?"),
+        ({"set": ["name=\x01"]}, "--set name: not valid YAML"),
         ({"set": ["pool"]}, "--set takes KEY=VALUE"),
         ({"set": ["pol=3"]}, "--set pol: unknown key 'pol'; did you mean 'pool'?"),
         ({"set": ["systems.3.shots=1"]}, "'3' must be a position in the list, from 0 to 0"),

@@ -156,6 +156,9 @@ def test_clearing_deletes_only_what_was_asked(server):
     cache_clear(["predictions", "fitted"])
     run(icl_spec(server.llm()))
     assert len(server.calls) == 6
+    cache_clear("replies")
+    run(icl_spec(server.llm()))
+    assert len(server.calls) == 12
     cache_clear("all")
     assert {usage.entries for usage in cache_info().kinds.values()} == {0}
     assert mine.exists()

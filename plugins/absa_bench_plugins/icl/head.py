@@ -11,6 +11,7 @@ from absa_bench import (
     Details,
     Example,
     Head,
+    Match,
     Prediction,
     Query,
     Reply,
@@ -98,7 +99,9 @@ class InContext(Head):
                 if reply.too_long and shown:
                     pending[index] = shown[:-1]
                 else:
-                    predictions[index] = self._prediction(queries[index], shown, request, reply)
+                    predictions[index] = self._prediction(
+                        queries[index], shown, request, reply, context.task.match
+                    )
         if all("too long" in prediction.flags for prediction in predictions.values()):
             raise AbsaBenchError(
                 f"no prompt fits the context of {self.llm.label}, even with no demonstration"
@@ -117,10 +120,12 @@ class InContext(Head):
         )
 
     def _prediction(
-        self, query: Query, best_first: list[Example], request: Request, reply: Reply
+        self, query: Query, best_first: list[Example], request: Request, reply: Reply, match: Match
     ) -> Prediction:
         answered = reply.problem in (None, "cut off")
         labels = parse(reply.text, query.text, self._prompt.markers) if answered else ()
+        if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
+            labels = tuple(dict.fromkeys(labels))
         flags = [
             reply.problem,
             labels is None and "unparsable",

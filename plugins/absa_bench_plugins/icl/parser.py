@@ -1,12 +1,14 @@
 """Read (aspect, polarity) pairs from an LLM's reply.
 
-The answer is the first list of pairs in the reply, in square or round brackets, or as JSON. As in the paper,
-neither an aspect nor a polarity is checked: a made-up one is a wrong prediction, not a missing one.
+The answer is the first list of pairs, in square or round brackets or as JSON. As in the paper, neither an
+aspect nor a polarity is checked: a made-up one is a wrong prediction, not a missing one.
 """
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import cache
 
 from absa_bench import POLARITIES, Label
@@ -14,59 +16,81 @@ from absa_bench_plugins.icl.prompt import one_line
 
 _QUOTES = "\"'`*“”‘’"
 _CLOSERS = {"[": r"\]", "(": r"\)"}
-_ASPECT_KEYS = ("aspect", "aspect_term", "term")
-_POLARITY_KEYS = ("polarity", "sentiment", "sentiment_polarity")
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 _THOUGHTS = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
+_FENCE = re.compile(r"```\w*")
 _LIST_OF_ITEMS = re.compile(r"\[\s*(?=[\[(])")
-_JSON = re.compile(r'\[\s*\{|\{\s*"|\[\s*\[\s*"')
 _NOTHING = re.compile(r"\[\s*(?:\[\s*\]|\(\s*\))?\s*\]|\A\W*none\W*\Z", re.IGNORECASE)
-# A comma, a bullet on a new line, or the seam of `[[a, positive]], [[b, negative]]`.
-_BETWEEN_ITEMS = re.compile(r"(?:\][ ,]*\[|[\s,;]*(?:and |[-*•] |\d+[.)] )?)(?=[\[(])")
+_BETWEEN_ITEMS = re.compile(
+    r"""(?: \][ ,]*\[                                     # the seam of [[a, positive]], [[b, negative]]
+          | [\s,;*`]* (?:and\ )? [*`]*                    # a comma or a new line
+          | .*\n (?:[-*•]|\d+[.)])\ + [*`]* (?:\[(?=[\[(]))?  # any comment, then the next bullet
+        ) (?=[\[(])""",
+    re.VERBOSE,
+)
+_JSON_PAIR = re.compile(rf"\[\s*({_STRING})\s*,\s*({_STRING})\s*\]")
+_JSON_OBJECT = re.compile(r"\{[^{}]*\}")
+_JSON_FIELDS = [
+    re.compile(rf"""["']{key}["']\s*:\s*({_STRING})""", re.IGNORECASE)
+    for key in ("(?:aspect|term|aspect.term)", "(?:polarity|sentiment|sentiment.polarity)")
+]
 
 
 def parse(
     reply: str, text: str, markers: tuple[str, str] = ("Review:", "Label:")
 ) -> tuple[Label, ...] | None:
-    """The distinct labels that `reply` gives for `text`, or None if it holds no answer."""
+    """The labels that `reply` gives for `text`, or None if it holds no answer."""
     text = one_line(text)
-    lines = list(_own_lines(_THOUGHTS.sub("", reply), text, *markers))
+    lines = _own_lines(_THOUGHTS.sub("", reply), text, *map(_marker_pattern, markers))
     for number, line in enumerate(lines):
         rest, bare = "\n".join(lines[number:]), line.strip(_QUOTES + ".")
         if _NOTHING.match(bare):
             return ()
         pairs = _json_pairs(line, rest) or _bracketed_pairs(line, rest, text)
-        labels = tuple(
-            dict.fromkeys(Label(one_line(term), word.lower()) for term, word in pairs if term.strip())
-        )
+        labels = tuple(Label(one_line(term), word.strip().lower()) for term, word in pairs if term.strip())
         # Prose has brackets too, as in "the (aspect, sentiment) pairs are", so there a pair must look real.
-        is_the_answer = _LIST_OF_ITEMS.match(bare) or re.fullmatch(r"\[.*\]", bare)
-        if is_the_answer or any(label.polarity in POLARITIES for label in labels):
+        if _is_a_list(line) or any(label.polarity in POLARITIES for label in labels):
             return labels or None
         if _NOTHING.search(line):
             return ()
     return None
 
 
-def _own_lines(reply: str, text: str, text_marker: str, label_marker: str) -> Iterator[str]:
-    """The lines about `text`: not an echo of the prompt, nor further examples that a model makes up."""
-    lines = [
-        line.strip()
-        for line in reply.splitlines()
-        if line.strip() and not re.fullmatch(r"\s*```\w*\s*", line)
+def _is_a_list(line: str) -> bool:
+    bare = line.strip(_QUOTES + ".")
+    return bool(_LIST_OF_ITEMS.match(bare) or re.fullmatch(r"\[.*\]", bare))
+
+
+def _own_lines(
+    reply: str, text: str, starts_text: re.Pattern[str], starts_labels: re.Pattern[str]
+) -> list[str]:
+    """The lines that may answer: not an echo of the prompt, nor further examples that a model makes up."""
+    lines = [line for line in map(str.strip, reply.splitlines()) if line and not _FENCE.fullmatch(line)]
+    examples = [number for number, line in enumerate(lines) if starts_text.match(line)]
+    if examples and not _is_a_list(starts_labels.sub("", lines[0])):
+        for number in examples:
+            if _is_an_echo(echo := starts_text.sub("", lines[number]), text):
+                # Some templates put the labels on the text's own line.
+                lines = [
+                    echo.removeprefix(text).strip() if echo.startswith(text) else "",
+                    *lines[number + 1 :],
+                ]
+                break
+    lines = lines[: next((number for number, line in enumerate(lines) if starts_text.match(line)), None)]
+    # Whatever comes before `Label:` is a preamble, unless it is a list itself.
+    marked = (number for number, line in enumerate(lines) if starts_labels.match(line) or _is_a_list(line))
+    first = next(marked, 0)
+    return [
+        starts_labels.sub("", line)
+        for line in lines[first if lines and starts_labels.match(lines[first]) else 0 :]
     ]
-    starts_example = _marker_pattern(text_marker)
-    echoes = [n for n, line in enumerate(lines) if one_line(starts_example.sub("", line)).startswith(text)]
-    # A model that answers first and repeats the text later has given its answer.
-    if echoes and not lines[0].startswith(("[", "(")):
-        lines = [
-            one_line(starts_example.sub("", lines[echoes[0]])).removeprefix(text),
-            *lines[echoes[0] + 1 :],
-        ]
-    for line in lines:
-        if starts_example.match(line):
-            return
-        yield _marker_pattern(label_marker).sub("", line.strip())
+
+
+def _is_an_echo(line: str, text: str) -> bool:
+    """Models tidy the punctuation and spelling of what they repeat."""
+    said, asked = (re.findall(r"\w", each.lower()) for each in (line, text))
+    return line.startswith(f"{text} ") or SequenceMatcher(None, said, asked, autojunk=False).ratio() >= 0.9
 
 
 @cache
@@ -76,23 +100,20 @@ def _marker_pattern(marker: str) -> re.Pattern[str]:
 
 
 def _json_pairs(line: str, rest: str) -> list[tuple[str, str]]:
-    if not (start := _JSON.search(rest)) or start.start() >= len(line):
-        return []
-    try:
-        value = json.JSONDecoder().raw_decode(rest, start.start())[0]
-    except (ValueError, RecursionError):
-        return []
-    if isinstance(value, dict):  # One pair, or a list of them under some key.
-        value = next((each for each in value.values() if isinstance(each, list)), [value])
-    pairs = []
-    for item in value:
-        if isinstance(item, dict):
-            fields = {key.lower().replace(" ", "_"): each for key, each in item.items()}
-            item = [fields[key] for key in (*_ASPECT_KEYS, *_POLARITY_KEYS) if key in fields]
-        match item:
-            case [str(term), str(word)]:
-                pairs.append((term, word.strip()))
-    return pairs
+    """Objects, or pairs of strings laid out over several lines. Patterns also read what was cut off."""
+    found: list[tuple[str, ...]] = []
+    if "{" in line or line == "[":
+        fields = [[field.search(each) for field in _JSON_FIELDS] for each in _JSON_OBJECT.findall(rest)]
+        found = [(term[1], word[1]) for term, word in fields if term and word] or _JSON_PAIR.findall(rest)
+    elif _JSON_PAIR.search(line) and "\\" in line:
+        found = _JSON_PAIR.findall(line)
+    return [(_unescaped(term), _unescaped(word)) for term, word in found]
+
+
+def _unescaped(string: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(string)).encode(errors="replace").decode()  # It may be half a surrogate pair.
+    return string[1:-1]
 
 
 def _bracketed_pairs(line: str, rest: str, text: str) -> Iterator[tuple[str, str]]:
@@ -128,8 +149,5 @@ def _item_patterns(opener: str) -> tuple[re.Pattern[str], ...]:
 def _unquoted(term: str, word: str, text: str) -> tuple[str, str]:
     """Quotes around a term are the model's, unless the text has them and the polarity has none."""
     bare_word = word.strip(_QUOTES)
-    if (quoted := re.fullmatch(rf"(\*\*|[{_QUOTES}])(.+?)(\*\*|[{_QUOTES}])", term)) and (
-        bare_word != word or term not in text
-    ):
-        term = quoted[2]
-    return term, bare_word
+    quoted = re.fullmatch(rf"(\*\*|[{_QUOTES}])(.+?)(\*\*|[{_QUOTES}])", term)
+    return quoted[2] if quoted and (bare_word != word or term not in text) else term, bare_word

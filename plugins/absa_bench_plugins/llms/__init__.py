@@ -5,4 +5,7 @@ from absa_bench import hookimpl
 
 @hookimpl
 def absa_bench_llms() -> dict[str, str]:
-    return {"transformers": f"{__name__}.local:LocalLLM", "openai": f"{__name__}.hosted:HostedLLM"}
+    return {
+        "transformers": f"{__name__}.local.options:LocalLLM",
+        "openai": f"{__name__}.hosted.options:HostedLLM",
+    }

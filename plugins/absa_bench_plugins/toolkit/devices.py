@@ -53,6 +53,18 @@ class Placement:
                 limits.append(int(Path(file).read_text()))
         return min(limits)
 
+    @property
+    def free_memory(self) -> int:
+        import torch
+
+        if self.kind == "cuda":
+            torch.cuda.empty_cache()
+            return torch.cuda.mem_get_info(self.device)[0]
+        used = (
+            torch.mps.driver_allocated_memory() if self.kind == "mps" else psutil.Process().memory_info().rss
+        )
+        return max(0, min(self.memory - used, psutil.virtual_memory().available))
+
 
 def place(device: str = "auto", dtype: str = "auto") -> Placement:
     """Resolve `auto` to the best device there is, and to the precision that is fast on it."""

@@ -14,8 +14,10 @@ from transformers import AutoModel
 from absa_bench import AbsaBenchError
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+from absa_bench_plugins.toolkit.unpadded import token_states
 
 _WEIGHTS = "encoder.safetensors"
+_AT_ONCE = 128
 
 
 class TextEncoder(nn.Module):
@@ -32,7 +34,6 @@ class TextEncoder(nn.Module):
         super().__init__()
         self.pooling, self.max_length = pooling, max_length
         self.tokenizer = load_tokenizer(component)
-        self.tokenizer.padding_side = "right"
         if not split_punctuation:
             if not isinstance(self.tokenizer.backend_tokenizer.model, WordPiece):
                 raise AbsaBenchError(
@@ -41,6 +42,8 @@ class TextEncoder(nn.Module):
             self.tokenizer.backend_tokenizer.pre_tokenizer = WhitespaceSplit()
         unused = None if pooling == "pooler" else "pooler."
         self.model = load_model(AutoModel, component, unused, dtype=torch.float32)
+        if pooling == "pooler" and not getattr(self.model, "pooler", None):
+            raise AbsaBenchError(f"{component.model} has no pooler; choose another pooling")
         self.dropout = nn.Dropout()
         for module in self.modules():
             if isinstance(module, nn.Dropout):
@@ -48,25 +51,27 @@ class TextEncoder(nn.Module):
         self.to(component.placement.device).eval()
 
     def forward(self, texts: Sequence[str]) -> Tensor:
-        """Texts of like length go through the model together, so that little of the work is padding."""
-        rows = self.tokenizer(
+        ids = self.tokenizer(
             list(texts), truncation=True, max_length=self.max_length, split_special_tokens=True
         )
-        ids = rows["input_ids"]
-        order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
-        size = 32 if self.model.device.type == "cpu" else 256
-        vectors = [
-            self._pool([ids[index] for index in order[at : at + size]]) for at in range(0, len(ids), size)
-        ]
-        return torch.cat(vectors)[torch.tensor(order).argsort()].float()
+        order = sorted(range(len(texts)), key=lambda index: len(ids["input_ids"][index]))
+        rows = [torch.tensor(ids["input_ids"][index], device=self.model.device) for index in order]
+        states = token_states(self.model, rows)
+        vectors = torch.stack([each.mean(0) if self.pooling == "mean" else each[0] for each in states])
+        if self.pooling == "pooler":
+            vectors = self.dropout(self.model.pooler(vectors[:, None]))
+        return vectors[torch.tensor(order).argsort()].float()
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> Tensor:
         """Unit vectors on the CPU, with dropout off. Equal texts get exactly equal vectors."""
         self.eval()
         distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
-        vectors = nn.functional.normalize(self(list(distinct)), dim=-1).cpu()
-        return vectors[[distinct[text] for text in texts]]
+        unique = list(distinct)
+        vectors = torch.cat(
+            [self(unique[at : at + _AT_ONCE]).cpu() for at in range(0, len(unique), _AT_ONCE)]
+        )
+        return nn.functional.normalize(vectors, dim=-1)[[distinct[text] for text in texts]]
 
     def save(self, folder: Path) -> None:
         # Written by Python, so that a full disk is an OSError.
@@ -75,18 +80,3 @@ class TextEncoder(nn.Module):
 
     def restore(self, folder: Path) -> None:
         self.load_state_dict(load_file(folder / _WEIGHTS))
-
-    def _pool(self, ids: list[list[int]]) -> Tensor:
-        device = self.model.device
-        tokens = nn.utils.rnn.pad_sequence(
-            [torch.tensor(row) for row in ids], True, self.tokenizer.pad_token_id
-        )
-        mask: Tensor = (torch.arange(tokens.shape[1]) < torch.tensor([len(row) for row in ids])[:, None]).to(
-            device
-        )
-        output = self.model(input_ids=tokens.to(device), attention_mask=mask)
-        states: Tensor = output.last_hidden_state
-        if self.pooling == "mean":
-            return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        pooled: Tensor = states[:, 0] if self.pooling == "cls" else self.dropout(output.pooler_output)
-        return pooled

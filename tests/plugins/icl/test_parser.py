@@ -29,7 +29,16 @@ def pairs(reply, text=TEXT):
         "[['soup', 'positive'], ['staff', 'negative']]",
         '[["soup", "positive"], ["staff", "negative"]]',
         "[(“soup”, “positive”), (**staff**, negative)]",
-        "[[soup, positive], [soup, positive], [staff, negative], [soup, posi",
+        "[[soup, positive], [staff, negative], [soup, posi",
+        "Label: [[soup, positive], [staff, negative]]\n\nGreat soup, rude staff. So it is mixed.",
+        'Review: "Great soup , rude staff !"\nLabel: [[soup, positive], [staff, negative]]',
+        "1. **[soup, positive]**\n2. **[staff, negative]**",
+        "- `[[soup, positive]]` - it is great\n- `[[staff, negative]]` - they are rude",
+        "Aspects: [soup, staff]\nLabel: [[soup, positive], [staff, negative]]",
+        "It has soup (great, positive).\n\nLabel: [[soup, positive], [staff, negative]]",
+        "{'aspect': 'soup', 'polarity': 'positive'}\n{'aspect': 'staff', 'polarity': 'negative'}",
+        '[{"aspect": "soup", "polarity": "positive"}, {"aspect": "staff", "polarity": "negative"}, {"aspect": "t',
+        r'[["s\u006fup", "positive"], ["staff", "negative"]]',
         "[[soup, positive], [tea], [staff, negative]]",
         "[[soup, positive], [staff, negative]]\n[[tea, neutral]]",
         "[[soup, positive], [staff, negative]]\nReview: Great soup, rude staff.\nLabel:[[tea, neutral]]",
@@ -135,6 +144,5 @@ def test_gold_through_format_parser_and_scorer_is_100(name, split, style):
     data(name, split=split, to="gold.jsonl")
     gold = read_examples(Path("gold.jsonl")).examples
     predictions = [Prediction(parse(format_labels(each.labels, style), each.text)) for each in gold]
-    assert (
-        Match().score(gold, predictions).f1 == Match(case_sensitive=True).score(gold, predictions).f1 == 100
-    )
+    for match in (Match(), Match(case_sensitive=True, multiset=True)):
+        assert match.score(gold, predictions).f1 == 100

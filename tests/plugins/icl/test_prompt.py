@@ -60,3 +60,16 @@ def test_a_reply_ends_where_the_template_starts_another_example(server):
     server.script = lambda call: "unsure\nQ3: Good tea => [[tea, positive]]"
     results = run(icl_spec(server.llm(), template={"demonstration": "Q{number}: {text} => {labels}"}))
     assert results.cells[0].flags == {"unparsable": 6}
+
+
+@pytest.mark.parametrize(("match", "kept"), [({}, 1), ({"multiset": True}, 2), ({"by": "position"}, 2)])
+def test_a_repeated_pair_is_kept_where_the_rule_counts_it(server, match, kept):
+    server.script = lambda call: "[[tea, positive], [tea, positive]]"
+    mine = dataset(POOL, [("tea and tea", ("tea", "positive"), ("tea", "positive"))]) | {"match": match}
+    results = run(icl_spec(server.llm(), [mine]))
+    assert (len(rows(results)[0]["labels"]), results.cells[0].metrics["f1"]) == (kept, 100)
+
+
+def test_half_a_surrogate_pair_in_a_reply_is_harmless(server):
+    server.script = lambda call: r'[["\ud83d", "positive"]]'
+    assert rows(run(icl_spec(server.llm())))[0]["labels"] == [{"aspect": "?", "polarity": "positive"}]

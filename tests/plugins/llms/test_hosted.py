@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from absa_bench import Request, UsageError, list_components
-from absa_bench_plugins.llms.hosted import HostedLLM
+from absa_bench_plugins.llms.hosted.options import HostedLLM
 from support import cli, column, icl_spec, run, save
 from support.server import Response, completion, copy_first_label, error
 
@@ -118,6 +118,7 @@ def test_a_key_in_the_spec_is_refused_without_being_repeated(server, options):
     ("response", "flag"),
     [
         (completion(None), "empty"),
+        (error(400, "The prompt was filtered", code="content_filter"), "content filter"),
         (completion(None, refusal="No [[way, negative]]"), "refusal"),
         (completion("[[cut, positive]]", "content_filter"), "content filter"),
         (Response({"choices": [{"finish_reason": "content_filter: RECITATION"}]}), "content filter"),
@@ -130,7 +131,7 @@ def test_a_reply_with_no_answer_is_counted_and_not_retried(server, response, fla
     assert (result.flags, result.metrics["f1"], len(server.calls)) == ({flag: 6}, 0, 6)
 
 
-@pytest.mark.parametrize("text", [None, "", "<think>Let me see"])
+@pytest.mark.parametrize("text", [None, "", "\n\n", "<think>Let me see", "<think>Hm</think>\n"])
 def test_a_budget_spent_on_reasoning_is_an_error_not_a_score(server, text):
     server.script = lambda call: completion(text, "length")
     assert "Raise max_tokens to 1024" in cell(server).error
@@ -143,6 +144,8 @@ def test_a_budget_spent_on_reasoning_is_an_error_not_a_score(server, text):
         error(503, "busy"),
         Response({"error": {"message": "upstream"}}),
         Response({"choices": []}),
+        Response({"choices": [{}]}),
+        completion("[[a, pos", "abort"),
         Response(b"<html>gateway</html>"),
         None,
     ],
@@ -214,3 +217,19 @@ def test_a_prompt_past_the_servers_context_loses_demonstrations(server):
     results = run(icl_spec(server.llm(), shots=3))
     assert set(map(len, column(results, "demonstrations"))) == {1}
     assert results.cells[0].flags == {"fewer shots": 6}
+    server.script = copy_first_label
+    assert not run(icl_spec(server.llm(), shots=3)).cells[0].flags
+
+
+def test_prompts_are_sent_in_prefix_order(server):
+    run(icl_spec(server.llm(concurrency=1), shots=[1, 2]))
+    prompts = [call.prompt for call in server.calls]
+    assert prompts == sorted(prompts)
+
+
+def test_an_unused_component_is_not_saved_and_a_name_hides_no_model(server):
+    spec = icl_spec(server.llm(name="Big")) | {"components": {"spare": server.llm(api_key_env=KEY)}}
+    results = run(spec)
+    assert KEY not in (results.folder / "results.json").read_text()
+    assert "Big is m" in results.cells[0].notes
+    assert "served-v1" in (results.folder / "report.html").read_text()

@@ -1,47 +1,26 @@
 import json
 import shutil
 from pathlib import Path
-from random import Random
 
 import psutil
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from absa_bench import Request, UsageError, list_components, plan
-from absa_bench_plugins.llms.local import LocalLLM
+from absa_bench import UsageError, list_components, plan
+from absa_bench_plugins.llms.local.options import LocalLLM
 from support import cli, column, dataset, icl_spec, rows, run, save
+from support.local import PROMPTS, greedy_tokens, replies, texts
 from support.models import save_causal_lm
 from support.server import error
 
-PROMPTS = [
-    f"Review: the {'very ' * n}good {word}\nLabel:" for n in range(4) for word in ("room", "soup was hot")
-]
 
-
-def replies(llm, prompts=PROMPTS, stop=(), seed=0, **options):
-    requests = [Request(prompt, stop, seed) for prompt in prompts]
-    found = dict(LocalLLM(**(llm | options)).load().generate(requests))
-    return [found[request] for request in requests]
-
-
-def texts(*arguments, **options):
-    return [reply.text for reply in replies(*arguments, **options)]
-
-
-def greedy_tokens(folder, prompt, count=12):
-    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
-    inputs = tokenizer(prompt, return_tensors="pt")
-    return model.generate(**inputs, max_new_tokens=count, do_sample=False)[
-        0, inputs.input_ids.shape[1] :
-    ].tolist()
-
-
-@pytest.fixture
-def own_lm(tiny_lm):
+@pytest.fixture(params=["packed", "padded"])
+def own_lm(tiny_lm, request):
     """A copy that a test may edit."""
-    return tiny_lm | {"model": str(Path(shutil.copytree(tiny_lm["model"], "model")).resolve())}
+    return tiny_lm | {
+        "packing": request.param == "packed",
+        "model": str(Path(shutil.copytree(tiny_lm["model"], "model")).resolve()),
+    }
 
 
 def edit(llm, file, **changes):
@@ -49,21 +28,9 @@ def edit(llm, file, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
-def test_any_batch_in_any_order_gives_the_text_of_one_at_a_time(tiny_lm, tmp_path, architecture):
-    folder = save_causal_lm(tmp_path / "model", architecture)
-    decode = AutoTokenizer.from_pretrained(folder).decode
-    expected = {prompt: decode(greedy_tokens(folder, prompt), skip_special_tokens=True) for prompt in PROMPTS}
-    assert len(set(expected.values())) > 4
-    for size in (1, 3, 8):
-        prompts = Random(size).sample(PROMPTS, len(PROMPTS))
-        assert (
-            dict(zip(prompts, texts(tiny_lm, prompts, model=folder, batch_size=size), strict=True))
-            == expected
-        )
-
-
-def test_one_rows_stop_does_not_end_the_others(tiny_lm):
+@pytest.mark.parametrize("packing", [True, False])
+def test_one_rows_stop_does_not_end_the_others(tiny_lm, packing):
+    tiny_lm = tiny_lm | {"packing": packing}
     whole = texts(tiny_lm)
     stop = next(whole[0].lstrip()[n : n + 2] for n in range(1, 9) if whole[0].lstrip()[n : n + 2].isalpha())
     cut = texts(tiny_lm, stop=(stop,))
@@ -97,12 +64,14 @@ def test_a_checkpoints_generation_settings_change_nothing(own_lm):
 @pytest.mark.parametrize(("chat", "specials"), [(False, [0]), (True, [0, 2, 1, 3])])
 @pytest.mark.parametrize("prompt", ["Nice soup", "<s>Nice </s> soup<assistant>"])
 def test_there_is_one_start_token_and_a_review_adds_no_special_one(tiny_lm, chat, specials, prompt):
-    ids = LocalLLM(**tiny_lm, chat=chat).load().encode(prompt)
+    ((ids, _),) = LocalLLM(**tiny_lm, chat=chat).load().vocabulary.encode([prompt], [""])
     assert ids[0] == 0
     assert [id for id in ids if id < 4] == specials
 
 
-def test_samples_follow_the_seed_and_not_the_batch(tiny_lm):
+@pytest.mark.parametrize("packing", [True, False])
+def test_samples_follow_the_seed_and_not_the_batch(tiny_lm, packing):
+    tiny_lm = tiny_lm | {"packing": packing}
     sampled = texts(tiny_lm, temperature=1.0, seed=1)
     assert texts(tiny_lm, temperature=1.0, seed=1, batch_size=3) == sampled
     assert texts(tiny_lm, temperature=1.0, seed=2) != sampled != texts(tiny_lm)
@@ -144,6 +113,7 @@ def test_each_option_changes_the_key_unless_it_is_harmless(tiny_lm, tmp_path):
         "max_tokens": 5,
         "temperature": 0.5,
         "context": 900,
+        "packing": False,
     }
     (listed,) = [each for each in list_components("llm") if each.name == "transformers"]
     assert {option.name for option in listed.options} == harmless.keys() | telling.keys()
@@ -215,8 +185,3 @@ def test_a_model_too_big_is_refused_with_the_profiles_that_fit(tiny_lm, tmp_path
     }
     with pytest.raises(UsageError, match=r"big does not fit.*\n.*with `--profile small`\.$"):
         run(spec)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_gives_the_text_of_the_cpu(tiny_lm):
-    assert texts(tiny_lm, device="cuda") == texts(tiny_lm, device="cpu")

@@ -5,10 +5,12 @@ from unittest.mock import Mock
 
 import pytest
 import torch
+from transformers import AutoConfig, AutoModel
 
 from absa_bench import Example, Label, UsageError, cache_info
 from absa_bench_plugins.retrievers.multi_perspective import MultiPerspective, by_rank_sum, contrastive_loss
 from absa_bench_plugins.toolkit.encoder import TextEncoder
+from absa_bench_plugins.toolkit.unpadded import token_states
 from support import cli, column, dataset, icl_spec, run, save
 
 EXAMPLE = Example(
@@ -172,3 +174,17 @@ def test_nltks_tagger_is_fetched_once_on_first_use(monkeypatch):
     for _ in range(2):
         assert MultiPerspective().view_texts([Example("1", "The room", ())])["syntax"] == ["dt nn"]
     download.assert_called_once()
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "mpnet"])
+def test_unpadded_states_and_gradients_equal_the_models_own(architecture):
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    model = AutoModel.from_config(AutoConfig.for_model(architecture, vocab_size=50, **shape)).double().eval()
+    rows = [torch.randint(5, 50, (length,)) for length in (3, 3, 4, 9, 9, 9)]
+
+    def with_gradient(states):
+        joined = torch.cat(list(states))
+        return joined, torch.autograd.grad(joined[:, 0].sum(), model.get_input_embeddings().weight)
+
+    expected = with_gradient(model(row[None]).last_hidden_state[0] for row in rows)
+    torch.testing.assert_close(with_gradient(token_states(model, rows)), expected, atol=1e-6, rtol=1e-5)

@@ -12,14 +12,14 @@ from typing import Any
 from openai import APIConnectionError, APIStatusError, OpenAI, omit
 
 from absa_bench import AbsaBenchError, Reply, Request, UnavailableError
-from absa_bench_plugins.llms.hosted import OPENAI_URL, HostedLLM
-from absa_bench_plugins.llms.hosted_faults import (
+from absa_bench_plugins.llms.hosted.faults import (
     LONGEST_WAIT,
     Fault,
     fault_of,
-    overflows_context,
+    problem_with_prompt,
     server_message,
 )
+from absa_bench_plugins.llms.hosted.options import OPENAI_URL, HostedLLM
 
 _FAILURES_IN_A_ROW = 8
 
@@ -61,6 +61,9 @@ class HostedEngine:
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
         """Once it gives up, it sends nothing new, but still hands over the replies in flight."""
         breaker = _Breaker()
+        requests = sorted(
+            requests, key=lambda request: request.prompt
+        )  # So that a server's prefix cache hits.
         # The pool's threads are daemons, so Ctrl-C does not wait for a slow server.
         with ThreadPool(min(self.llm.concurrency, len(requests))) as pool:
             try:
@@ -96,7 +99,9 @@ class HostedEngine:
                 path, body=self.llm.body(request), cast_to=str, options={"headers": self.headers}
             )
         except APIStatusError as error:
-            return Reply("", "too long") if overflows_context(error) else fault_of(error, self.llm)
+            return (
+                Reply("", problem) if (problem := problem_with_prompt(error)) else fault_of(error, self.llm)
+            )
         except APIConnectionError as error:
             cause = server_message(error.__cause__ or error, self.llm)
             return Fault(
@@ -111,9 +116,15 @@ class HostedEngine:
 
     def _reply(self, response: dict[str, Any], seconds: float) -> Reply | Fault:
         choice = response["choices"][0]
-        if failure := response.get("error") or choice.get("error"):
-            return Fault(f"{self.llm.url} reported an error: {server_message(failure, self.llm)}", retry=True)
         message, finish = choice.get("message") or {}, choice.get("finish_reason") or ""
+        if (
+            failure := response.get("error")
+            or choice.get("error")
+            or (finish in ("error", "abort") and finish)
+        ):
+            return Fault(f"{self.llm.url} reported an error: {server_message(failure, self.llm)}", retry=True)
+        if not (finish or message or choice.get("text")):
+            raise LookupError
         text = (message.get("content") if self.llm.chat else choice.get("text")) or ""
         if isinstance(text, list):
             text = "".join(part.get("text", "") for part in text)
@@ -125,7 +136,7 @@ class HostedEngine:
         elif (
             finish == "length"
             and self.llm.chat
-            and not text.rpartition("</think>")[2].partition("<think>")[0]
+            and not text.rpartition("</think>")[2].partition("<think>")[0].strip()
         ):
             return Fault(
                 f"all {self.llm.max_tokens} tokens were spent before any answer, as reasoning models do."

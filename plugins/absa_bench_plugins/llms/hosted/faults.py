@@ -9,7 +9,7 @@ from typing import Any
 
 from openai import APIStatusError
 
-from absa_bench_plugins.llms.hosted import HostedLLM
+from absa_bench_plugins.llms.hosted.options import HostedLLM
 
 LONGEST_WAIT = 120.0
 
@@ -31,8 +31,13 @@ class Fault:
     """No request can succeed until the user acts."""
 
 
-def overflows_context(error: APIStatusError) -> bool:
-    return error.status_code == 400 and bool(_CONTEXT_OVERFLOW.search(error.response.text))
+def problem_with_prompt(error: APIStatusError) -> str | None:
+    """The `Reply.problem` that some 400s stand for."""
+    if error.status_code != 400:
+        return None
+    if _CONTEXT_OVERFLOW.search(error.response.text):
+        return "too long"
+    return "content filter" if error.code in ("content_filter", "content_policy_violation") else None
 
 
 def fault_of(error: APIStatusError, llm: HostedLLM) -> Fault:

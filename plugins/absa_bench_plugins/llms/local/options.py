@@ -12,6 +12,7 @@ class LocalLLM(Pretrained, LLM):
     """Any causal language model that transformers loads, run on this machine."""
 
     harmless: ClassVar = Pretrained.harmless | {"batch_size"}
+    scores = True
 
     dtype: DType = "auto"
     """auto is 16 bits where the hardware is fast at them, and float32 elsewhere."""
@@ -23,8 +24,10 @@ class LocalLLM(Pretrained, LLM):
     """0 is greedy. Above it, tokens are sampled from the cell's seed."""
     context: int | None = Field(None, ge=2)
     """The most tokens in a prompt and its reply together; by default, the model's limit."""
-    batch_size: int = Field(32, ge=1)
-    """The most prompts generated at once."""
+    batch_size: int | None = Field(None, ge=1)
+    """The most prompts under way at once; by default, as many as is fastest and fits."""
+    packing: bool = True
+    """Use the fast path where it is exact for the model. If false, always run plain padded batches."""
 
     @property
     def title(self) -> str:
@@ -39,6 +42,6 @@ class LocalLLM(Pretrained, LLM):
         return self.temperature > 0
 
     def load(self) -> Engine:
-        from absa_bench_plugins.llms.local_engine import LocalEngine
+        from absa_bench_plugins.llms.local.engine import LocalEngine
 
         return LocalEngine(self)

@@ -114,6 +114,6 @@ class HostedLLM(LLM):
         return {"url": self.url, "body": self.body(request)}
 
     def load(self) -> Engine:
-        from absa_bench_plugins.llms.hosted_engine import HostedEngine
+        from absa_bench_plugins.llms.hosted.engine import HostedEngine
 
         return HostedEngine(self)

@@ -1,0 +1,106 @@
+"""Generation and scoring by absa-bench and its peers, all in bfloat16 on the CPU."""
+
+import os
+import time
+
+import absa_bench
+from workloads import WARM_UP
+
+# The fastest of the settings that docs/performance.md lists.
+LM_EVAL_GENERATE_BATCH = int(os.environ.get("LM_EVAL_GENERATE_BATCH", "32"))
+LM_EVAL_SCORE_BATCH = int(os.environ.get("LM_EVAL_SCORE_BATCH", "8"))
+OPENVINO_BATCHED_TOKENS = int(os.environ.get("OPENVINO_BATCHED_TOKENS", "1024"))
+
+
+def timed(answer, work, warm_up):
+    answer(warm_up)
+    started = time.perf_counter()
+    answers = answer(work)
+    return time.perf_counter() - started, answers
+
+
+def our_engine(model, dtype="bfloat16", **options):
+    """A function from requests to their replies."""
+    from absa_bench_plugins.llms.local.options import LocalLLM
+
+    engine = LocalLLM(model=model, dtype=dtype, device="cpu", **options).load()
+
+    def answer(requests):
+        replies = dict(engine.generate(list(dict.fromkeys(requests))))
+        return [replies[request] for request in requests]
+
+    return answer
+
+
+def first_lines(answer, prompts):
+    return [reply.text for reply in answer([absa_bench.Request(prompt, ("\n",)) for prompt in prompts])]
+
+
+def logprobs(answer, pairs):
+    return [
+        reply.logprob
+        for reply in answer([absa_bench.Request(prompt, target=target) for prompt, target in pairs])
+    ]
+
+
+def ours_generate(model, prompts):
+    answer = our_engine(model)
+    return timed(lambda work: first_lines(answer, work), prompts, WARM_UP)
+
+
+def ours_score(model, pairs):
+    answer = our_engine(model)
+    return timed(lambda work: logprobs(answer, work), pairs, [(prompt, "[]") for prompt in WARM_UP])
+
+
+def _lm_eval(model, batch_size, method):
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    call = getattr(HFLM(model, dtype="bfloat16", device="cpu", batch_size=batch_size), method)
+    return lambda work: call(
+        [Instance(method, {}, each, n) for n, each in enumerate(work)], disable_tqdm=True
+    )
+
+
+def lm_eval_generate(model, prompts):
+    generate = _lm_eval(model, LM_EVAL_GENERATE_BATCH, "generate_until")
+    settings = {"until": ["\n"], "max_gen_toks": 80, "do_sample": False}
+    return timed(lambda work: generate([(prompt, settings) for prompt in work]), prompts, WARM_UP)
+
+
+def lm_eval_score(model, pairs):
+    return timed(
+        _lm_eval(model, LM_EVAL_SCORE_BATCH, "loglikelihood"), pairs, [(prompt, "[]") for prompt in WARM_UP]
+    )
+
+
+def openvino_generate(model, prompts):
+    import openvino_genai as genai
+
+    from to_gguf import convert
+
+    scheduler = genai.SchedulerConfig()
+    scheduler.enable_prefix_caching = True
+    scheduler.max_num_batched_tokens = OPENVINO_BATCHED_TOKENS
+    scheduler.cache_size = 4
+    file = convert(model, absa_bench.cache_folder() / "model.gguf")
+    precision = {
+        "INFERENCE_PRECISION_HINT": "bf16",
+        "KV_CACHE_PRECISION": os.environ.get("OPENVINO_CACHE", "bf16"),
+    }
+    pipeline = genai.ContinuousBatchingPipeline(str(file), scheduler, "CPU", precision)
+    settings = genai.GenerationConfig(
+        max_new_tokens=80, stop_strings={"\n"}, include_stop_str_in_output=True, apply_chat_template=False
+    )
+
+    def generate(work):
+        ordered = sorted(work)
+        texts = dict(zip(ordered, pipeline.generate(ordered, [settings] * len(ordered)), strict=True))
+        return [texts[prompt].m_generation_ids[0].partition("\n")[0] for prompt in work]
+
+    return timed(generate, prompts, WARM_UP)
+
+
+GENERATORS = {"absa-bench": ours_generate, "openvino": openvino_generate, "lm-eval": lm_eval_generate}
+SCORERS = {"absa-bench": ours_score, "lm-eval": lm_eval_score}

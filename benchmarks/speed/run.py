@@ -1,0 +1,97 @@
+"""Time absa-bench beside its peers, and print one JSON object. docs/performance.md has the commands.
+
+Every contestant runs in a fresh process, on the same work, after loading and a short warm-up. With several
+rounds they take turns, and each is credited with its best time.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import platform
+import resource
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+
+import accuracy
+import commands
+import engines
+import training
+import workloads
+
+
+def race(contestants, rounds, *work):
+    """Each contestant returns its seconds and its answers."""
+    report, answers = {}, {}
+    for _ in range(rounds):
+        for name, contestant in contestants.items():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                seconds, answers[name], peak = process.submit(_measured, contestant, *work).result()
+            print(f"{name}: {seconds:.1f} s", file=sys.stderr)
+            report.setdefault(name, {"seconds": [], "peak_gb": peak})["seconds"].append(round(seconds, 2))
+    for entry in report.values():
+        entry["times_ours"] = round(min(entry["seconds"]) / min(report["absa-bench"]["seconds"]), 2)
+    return report, answers
+
+
+def _measured(contestant, *work):
+    os.dup2(2, 1)  # Peers print.
+    return *contestant(*work), round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 2)
+
+
+def _chosen(contestants, options):
+    return {name: each for name, each in contestants.items() if name not in options.without}
+
+
+def generate(options):
+    prompts = workloads.grid_prompts(options.dataset, options.size)
+    report, answers = race(_chosen(engines.GENERATORS, options), options.rounds, options.model, prompts)
+    for name, texts in answers.items():
+        report[name]["same_as_ours"] = sum(map(str.__eq__, texts, answers["absa-bench"]))
+    return {"prompts": len(prompts), **report}
+
+
+def score(options):
+    pairs = workloads.pool_pairs(options.dataset, options.size)
+    report, _ = race(_chosen(engines.SCORERS, options), options.rounds, options.model, pairs)
+    return {"pairs": len(pairs), **report}
+
+
+def train(options):
+    return race(_chosen(training.TRAINERS, options), options.rounds, options.dataset, options.size)[0]
+
+
+WORK = {
+    "generate": generate,
+    "score": score,
+    "train": train,
+    "accuracy": accuracy.measure,
+    "api": commands.api,
+    "startup": commands.startup,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", choices=WORK)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
+    parser.add_argument("--dataset", default="rest14")
+    parser.add_argument(
+        "--size", type=int, default=100, help="test sentences, or pool examples to score or train on"
+    )
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--without", nargs="+", default=[], metavar="PEER")
+    options = parser.parse_args()
+    os.environ["CI"] = "true"  # Turns off OpenVINO's usage reporting.
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["ABSA_BENCH_CACHE"] = scratch
+        result = WORK[options.work](options)
+    versions = {name: version(name) for name in ("torch", "transformers", "lm-eval", "openvino-genai")}
+    machine = {"architecture": platform.machine(), "cores": os.cpu_count()}
+    print(json.dumps({"options": vars(options), "result": result, "machine": machine, "versions": versions}))
+
+
+if __name__ == "__main__":
+    main()

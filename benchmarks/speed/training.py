@@ -1,0 +1,61 @@
+"""Training the multi-perspective retriever: seconds for one epoch of BERT-base, the first step left out."""
+
+import time
+from functools import partial
+from random import Random
+from types import SimpleNamespace
+
+import absa_bench
+import workloads
+from absa_bench_plugins.retrievers.multi_perspective import MultiPerspective, contrastive_loss
+
+RETRIEVER = MultiPerspective(epochs=1, dtype="bfloat16", device="cpu")
+
+
+class Stopwatch:
+    def __call__(self, steps, description=""):
+        first, *rest = steps
+        yield first
+        started = time.perf_counter()
+        yield from rest
+        self.seconds = time.perf_counter() - started
+
+
+def ours(dataset, size):
+    task, watch = absa_bench.Task(workloads.pool(dataset, size), (), absa_bench.Match()), Stopwatch()
+    folder = absa_bench.cache_folder()
+    RETRIEVER.fit(SimpleNamespace(task=task, folder=folder, random=lambda *_: Random(0), progress=watch))
+    return watch.seconds, None
+
+
+def padded_loop(padding, mixed, dataset, size):
+    """Four passes a step, one for the sentences and one for each view, over the same batches as ours."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    pool, watch = Random(0).sample(workloads.pool(dataset, size), size), Stopwatch()
+    views = RETRIEVER.view_texts(pool)
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(RETRIEVER.model),
+        AutoModel.from_pretrained(RETRIEVER.model).train(),
+    )
+    optimizer = torch.optim.AdamW(model.parameters(), lr=RETRIEVER.learning_rate)
+    tokenize = partial(tokenizer, padding=padding, truncation=True, max_length=128, return_tensors="pt")
+    for start in watch(range(0, size, 32)):
+        with torch.autocast("cpu", torch.bfloat16, mixed):
+            anchors, *others = (
+                model(**tokenize(texts[start : start + 32])).last_hidden_state[:, 0].float()
+                for texts in (views["semantics"], *views.values())
+            )
+        contrastive_loss(anchors, others, [1, 1, 1], RETRIEVER.temperature).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), RETRIEVER.max_grad_norm)
+        optimizer.step()
+        optimizer.zero_grad()
+    return watch.seconds, None
+
+
+TRAINERS = {
+    "absa-bench": ours,
+    "plain": partial(padded_loop, "longest", True),
+    "authors": partial(padded_loop, "max_length", False),
+}

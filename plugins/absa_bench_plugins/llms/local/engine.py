@@ -1,0 +1,108 @@
+"""Load a model, and answer requests by the fastest path that is exact for it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from math import inf
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, GenerationConfig
+
+from absa_bench import AbsaBenchError, Reply, Request, UnavailableError
+from absa_bench_plugins.llms.local.eligibility import exact_length, slot_bytes
+from absa_bench_plugins.llms.local.options import LocalLLM
+from absa_bench_plugins.llms.local.packed import Packed
+from absa_bench_plugins.llms.local.padded import Padded
+from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring
+from absa_bench_plugins.llms.local.vocabulary import Vocabulary
+from absa_bench_plugins.toolkit.cpu import pack_weights
+from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+
+_ENCODED_AT_ONCE = 500
+_SMALLEST_SHARE = 2**-13
+
+
+class LocalEngine:
+    def __init__(self, llm: LocalLLM) -> None:
+        self.llm = llm
+        tokenizer = load_tokenizer(llm)
+        if llm.chat and not tokenizer.chat_template:
+            raise AbsaBenchError("it has no chat template; set chat: false")
+        model, size = _load(llm)
+        config = model.config.get_text_config()
+        ends = _end_tokens(tokenizer, config, model.generation_config)
+        # Only the end tokens are taken from the checkpoint: its penalties and sampling must not apply.
+        model.generation_config = GenerationConfig(
+            do_sample=False,
+            max_new_tokens=llm.max_tokens,
+            eos_token_id=sorted(ends) or None,
+            pad_token_id=min(ends, default=0),
+        )
+        self.vocabulary = Vocabulary(tokenizer, llm.chat, ends)
+        limits = [llm.context, getattr(config, "max_position_embeddings", None)]
+        self.context = min(filter(None, limits), default=tokenizer.model_max_length)
+        self.model = model
+        self._paths: list[tuple[Packed | Padded, float]] = [(Padded(model), inf)]
+        if size:
+            self._paths.insert(0, (Packed(model, llm.placement, size), exact_length(model)))
+        self._share = 1.0
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
+        rows: dict[Packed | Padded, list[Row]] = defaultdict(list)
+        for row in self._rows(requests):
+            if row.size > self.context:
+                yield row.request, Reply("", "too long")
+            elif not 0 < row.reads <= len(row.ids):
+                yield row.request, AbsaBenchError("a prompt, and a target if there is one, must not be empty")
+            else:
+                rows[next(path for path, length in self._paths if row.size <= length)].append(row)
+        for path, own in rows.items():
+            for row in self._within_memory(path, own):
+                reply = replace(row.reply(), seconds=row.seconds, model=self.llm.title, engine=path.name)
+                yield row.request, reply
+
+    def _rows(self, requests: Sequence[Request]) -> Iterator[Row]:
+        for start in range(0, len(requests), _ENCODED_AT_ONCE):
+            chunk = requests[start : start + _ENCODED_AT_ONCE]
+            encoded = self.vocabulary.encode(
+                [each.prompt for each in chunk], [each.target or "" for each in chunk]
+            )
+            for request, (ids, count) in zip(chunk, encoded, strict=True):
+                if request.target is None:
+                    yield Generation(request, ids, self.vocabulary, self.llm.max_tokens, self.llm.temperature)
+                else:
+                    yield Scoring(request, ids, count)
+
+    def _within_memory(self, path: Packed | Padded, rows: list[Row]) -> Iterator[Row]:
+        """When the device runs out of memory, go on from where the rows are with half as much."""
+        pending = dict.fromkeys(rows)
+        while pending:
+            try:
+                for row in path.run(list(pending), self.llm.batch_size, self._share):
+                    del pending[row]
+                    yield row
+            except torch.OutOfMemoryError:
+                yield from (row for row in pending if row.done)
+                pending = {row: None for row in pending if not row.done}
+                self._share /= 2
+                if self._share < _SMALLEST_SHARE:
+                    raise UnavailableError(f"{self.llm.label} ran out of memory on a single prompt") from None
+
+
+def _load(llm: LocalLLM) -> tuple[Any, int | None]:
+    """The model, and the bytes of one token's keys and values if the packed path can serve it."""
+    placement = llm.placement
+    load = partial(load_model, AutoModelForCausalLM, llm, dtype=placement.dtype, device_map=placement.device)
+    model = load()
+    size = slot_bytes(model) if llm.packing else None
+    if size and pack_weights(model) and not slot_bytes(model):  # It reads a layer's weight for itself.
+        del model
+        return load(), size
+    return model, size
+
+
+def _end_tokens(*sources: Any) -> set[int]:
+    ends = [getattr(source, "eos_token_id", None) for source in sources]
+    return {id for end in ends for id in (end if isinstance(end, list) else [end]) if id is not None}
