@@ -1,15 +1,9 @@
 """Generation and scoring by absa-bench and its peers, all in bfloat16 on the CPU."""
 
-import os
 import time
 
 import absa_bench
 from workloads import WARM_UP
-
-# The fastest of the settings that docs/performance.md lists.
-LM_EVAL_GENERATE_BATCH = int(os.environ.get("LM_EVAL_GENERATE_BATCH", "32"))
-LM_EVAL_SCORE_BATCH = int(os.environ.get("LM_EVAL_SCORE_BATCH", "8"))
-OPENVINO_BATCHED_TOKENS = int(os.environ.get("OPENVINO_BATCHED_TOKENS", "1024"))
 
 
 def timed(answer, work, warm_up):
@@ -63,16 +57,14 @@ def _lm_eval(model, batch_size, method):
     )
 
 
-def lm_eval_generate(model, prompts):
-    generate = _lm_eval(model, LM_EVAL_GENERATE_BATCH, "generate_until")
+def lm_eval_generate(batch_size, model, prompts):
+    generate = _lm_eval(model, batch_size, "generate_until")
     settings = {"until": ["\n"], "max_gen_toks": 80, "do_sample": False}
     return timed(lambda work: generate([(prompt, settings) for prompt in work]), prompts, WARM_UP)
 
 
-def lm_eval_score(model, pairs):
-    return timed(
-        _lm_eval(model, LM_EVAL_SCORE_BATCH, "loglikelihood"), pairs, [(prompt, "[]") for prompt in WARM_UP]
-    )
+def lm_eval_score(batch_size, model, pairs):
+    return timed(_lm_eval(model, batch_size, "loglikelihood"), pairs, [(prompt, "[]") for prompt in WARM_UP])
 
 
 def openvino_generate(model, prompts):
@@ -82,12 +74,12 @@ def openvino_generate(model, prompts):
 
     scheduler = genai.SchedulerConfig()
     scheduler.enable_prefix_caching = True
-    scheduler.max_num_batched_tokens = OPENVINO_BATCHED_TOKENS
+    scheduler.max_num_batched_tokens = 1024
     scheduler.cache_size = 4
     file = convert(model, absa_bench.cache_folder() / "model.gguf")
     precision = {
         "INFERENCE_PRECISION_HINT": "bf16",
-        "KV_CACHE_PRECISION": os.environ.get("OPENVINO_CACHE", "bf16"),
+        "KV_CACHE_PRECISION": "bf16",
     }
     pipeline = genai.ContinuousBatchingPipeline(str(file), scheduler, "CPU", precision)
     settings = genai.GenerationConfig(
@@ -100,7 +92,3 @@ def openvino_generate(model, prompts):
         return [texts[prompt].m_generation_ids[0].partition("\n")[0] for prompt in work]
 
     return timed(generate, prompts, WARM_UP)
-
-
-GENERATORS = {"absa-bench": ours_generate, "openvino": openvino_generate, "lm-eval": lm_eval_generate}
-SCORERS = {"absa-bench": ours_score, "lm-eval": lm_eval_score}

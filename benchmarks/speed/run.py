@@ -13,6 +13,7 @@ import resource
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import version
 
 import accuracy
@@ -42,12 +43,18 @@ def _measured(contestant, *work):
 
 
 def _chosen(contestants, options):
-    return {name: each for name, each in contestants.items() if name not in options.without}
+    return {name: each for name, each in contestants.items() if name.split()[0] not in options.without}
+
+
+def _lm_eval(contestant, batch_sizes):
+    return {f"lm-eval batch {size}": partial(contestant, size) for size in batch_sizes}
 
 
 def generate(options):
     prompts = workloads.grid_prompts(options.dataset, options.size)
-    report, answers = race(_chosen(engines.GENERATORS, options), options.rounds, options.model, prompts)
+    contestants = {"absa-bench": engines.ours_generate, "openvino": engines.openvino_generate}
+    contestants |= _lm_eval(engines.lm_eval_generate, options.lm_eval_batch or [16])
+    report, answers = race(_chosen(contestants, options), options.rounds, options.model, prompts)
     for name, texts in answers.items():
         report[name]["same_as_ours"] = sum(map(str.__eq__, texts, answers["absa-bench"]))
     return {"prompts": len(prompts), **report}
@@ -55,7 +62,10 @@ def generate(options):
 
 def score(options):
     pairs = workloads.pool_pairs(options.dataset, options.size)
-    report, _ = race(_chosen(engines.SCORERS, options), options.rounds, options.model, pairs)
+    contestants = {"absa-bench": engines.ours_score} | _lm_eval(
+        engines.lm_eval_score, options.lm_eval_batch or [4]
+    )
+    report, _ = race(_chosen(contestants, options), options.rounds, options.model, pairs)
     return {"pairs": len(pairs), **report}
 
 
@@ -82,6 +92,7 @@ def main():
         "--size", type=int, default=100, help="test sentences, or pool examples to score or train on"
     )
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--lm-eval-batch", nargs="+", type=int, metavar="SIZE")
     parser.add_argument("--without", nargs="+", default=[], metavar="PEER")
     options = parser.parse_args()
     os.environ["CI"] = "true"  # Turns off OpenVINO's usage reporting.
