@@ -10,11 +10,11 @@ def measure(options):
     cells = workloads.grid_cells(options.dataset, options.size)
     prompts = [prompt for cell in cells for prompt in cell]
     pairs = workloads.pool_pairs(options.dataset, 12)
-    exact = our_engine(options.model, "float32")
+    exact = our_engine(options, "float32", packing=False)
     texts, scores = first_lines(exact, prompts), logprobs(exact, pairs)
     report = {"prompts": len(prompts), "pairs": len(pairs)}
     for name, packing in {"packed": True, "padded": False}.items():
-        answer = our_engine(options.model, packing=packing)
+        answer = our_engine(options, packing=packing)
         together = first_lines(answer, prompts)
         alone = [text for cell in cells for text in first_lines(answer, cell)]
         errors = [abs(found - wanted) for found, wanted in zip(logprobs(answer, pairs), scores, strict=True)]

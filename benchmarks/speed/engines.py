@@ -1,4 +1,4 @@
-"""Generation and scoring by absa-bench and its peers, all in bfloat16 on the CPU."""
+"""Generation and scoring by absa-bench and its peers, all in bfloat16. `setup` has the options."""
 
 import time
 
@@ -13,11 +13,11 @@ def timed(answer, work, warm_up):
     return time.perf_counter() - started, answers
 
 
-def our_engine(model, dtype="bfloat16", **options):
+def our_engine(setup, dtype="bfloat16", **options):
     """A function from requests to their replies."""
     from absa_bench_plugins.llms.local.options import LocalLLM
 
-    engine = LocalLLM(model=model, dtype=dtype, device="cpu", **options).load()
+    engine = LocalLLM(model=setup.model, dtype=dtype, device=setup.device, **options).load()
 
     def answer(requests):
         replies = dict(engine.generate(list(dict.fromkeys(requests))))
@@ -37,51 +37,55 @@ def logprobs(answer, pairs):
     ]
 
 
-def ours_generate(model, prompts):
-    answer = our_engine(model)
+def ours_generate(setup, prompts):
+    answer = our_engine(setup)
     return timed(lambda work: first_lines(answer, work), prompts, WARM_UP)
 
 
-def ours_score(model, pairs):
-    answer = our_engine(model)
+def ours_score(setup, pairs):
+    answer = our_engine(setup)
     return timed(lambda work: logprobs(answer, work), pairs, [(prompt, "[]") for prompt in WARM_UP])
 
 
-def _lm_eval(model, batch_size, method):
+def _lm_eval(setup, batch_size, method):
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    call = getattr(HFLM(model, dtype="bfloat16", device="cpu", batch_size=batch_size), method)
+    call = getattr(HFLM(setup.model, dtype="bfloat16", device=setup.device, batch_size=batch_size), method)
     return lambda work: call(
         [Instance(method, {}, each, n) for n, each in enumerate(work)], disable_tqdm=True
     )
 
 
-def lm_eval_generate(batch_size, model, prompts):
-    generate = _lm_eval(model, batch_size, "generate_until")
+def lm_eval_generate(batch_size, setup, prompts):
+    generate = _lm_eval(setup, batch_size, "generate_until")
     settings = {"until": ["\n"], "max_gen_toks": 80, "do_sample": False}
     return timed(lambda work: generate([(prompt, settings) for prompt in work]), prompts, WARM_UP)
 
 
-def lm_eval_score(batch_size, model, pairs):
-    return timed(_lm_eval(model, batch_size, "loglikelihood"), pairs, [(prompt, "[]") for prompt in WARM_UP])
+def lm_eval_score(batch_size, setup, pairs):
+    score = _lm_eval(setup, batch_size, "loglikelihood")
+    return timed(
+        lambda work: [logprob for logprob, _ in score(work)], pairs, [(prompt, "[]") for prompt in WARM_UP]
+    )
 
 
-def openvino_generate(model, prompts):
+def gguf_file():
+    return absa_bench.cache_folder() / "model.gguf"
+
+
+def openvino_generate(setup, prompts):
     import openvino_genai as genai
-
-    from to_gguf import convert
 
     scheduler = genai.SchedulerConfig()
     scheduler.enable_prefix_caching = True
-    scheduler.max_num_batched_tokens = 1024
+    scheduler.max_num_batched_tokens = setup.openvino_tokens
     scheduler.cache_size = 4
-    file = convert(model, absa_bench.cache_folder() / "model.gguf")
     precision = {
         "INFERENCE_PRECISION_HINT": "bf16",
         "KV_CACHE_PRECISION": "bf16",
     }
-    pipeline = genai.ContinuousBatchingPipeline(str(file), scheduler, "CPU", precision)
+    pipeline = genai.ContinuousBatchingPipeline(str(gguf_file()), scheduler, "CPU", precision)
     settings = genai.GenerationConfig(
         max_new_tokens=80, stop_strings={"\n"}, include_stop_str_in_output=True, apply_chat_template=False
     )

@@ -8,13 +8,15 @@ import argparse
 import json
 import multiprocessing
 import os
-import platform
-import resource
+import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
 
 import accuracy
 import commands
@@ -39,7 +41,12 @@ def race(contestants, rounds, *work):
 
 def _measured(contestant, *work):
     os.dup2(2, 1)  # Peers print.
-    return *contestant(*work), round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 2)
+    seconds, answers = contestant(*work)
+    return seconds, answers, round(int(_proc("self/status", "VmHWM").split()[0]) * 1024 / 1e9, 2)
+
+
+def _proc(file, field):
+    return re.search(rf"{field}\s*:\s*(.*)", Path("/proc", file).read_text())[1]
 
 
 def _chosen(contestants, options):
@@ -52,9 +59,13 @@ def _lm_eval(contestant, batch_sizes):
 
 def generate(options):
     prompts = workloads.grid_prompts(options.dataset, options.size)
+    if "openvino" not in options.without:
+        from to_gguf import convert
+
+        convert(options.model, engines.gguf_file())
     contestants = {"absa-bench": engines.ours_generate, "openvino": engines.openvino_generate}
     contestants |= _lm_eval(engines.lm_eval_generate, options.lm_eval_batch or [16])
-    report, answers = race(_chosen(contestants, options), options.rounds, options.model, prompts)
+    report, answers = race(_chosen(contestants, options), options.rounds, options, prompts)
     for name, texts in answers.items():
         report[name]["same_as_ours"] = sum(map(str.__eq__, texts, answers["absa-bench"]))
     return {"prompts": len(prompts), **report}
@@ -65,7 +76,10 @@ def score(options):
     contestants = {"absa-bench": engines.ours_score} | _lm_eval(
         engines.lm_eval_score, options.lm_eval_batch or [4]
     )
-    report, _ = race(_chosen(contestants, options), options.rounds, options.model, pairs)
+    report, answers = race(_chosen(contestants, options), options.rounds, options, pairs)
+    for name, scores in answers.items():
+        gaps = [abs(theirs - ours) for theirs, ours in zip(scores, answers["absa-bench"], strict=True)]
+        report[name]["median_gap_to_ours"] = round(median(gaps), 3)
     return {"pairs": len(pairs), **report}
 
 
@@ -87,6 +101,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=WORK)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
+    parser.add_argument("--device", default="cpu", help="for generate, score and accuracy")
+    parser.add_argument("--openvino-tokens", type=int, default=1024, metavar="BATCHED_TOKENS")
     parser.add_argument("--dataset", default="rest14")
     parser.add_argument(
         "--size", type=int, default=100, help="test sentences, or pool examples to score or train on"
@@ -99,8 +115,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ABSA_BENCH_CACHE"] = scratch
         result = WORK[options.work](options)
-    versions = {name: version(name) for name in ("torch", "transformers", "lm-eval", "openvino-genai")}
-    machine = {"architecture": platform.machine(), "cores": os.cpu_count()}
+    libraries = ("torch", "transformers", "lm_eval", "openvino_genai")
+    versions = {name: version(name) for name in libraries if find_spec(name)}
+    machine = {"cpu": _proc("cpuinfo", "model name"), "cores": os.cpu_count()}
     print(json.dumps({"options": vars(options), "result": result, "machine": machine, "versions": versions}))
 
 

@@ -9,8 +9,6 @@ from safetensors.torch import load_file
 
 
 def convert(model, file):
-    if file.exists():
-        return file
     config, tokenizer = (
         json.loads(Path(hf_hub_download(model, name)).read_bytes())
         for name in ("config.json", "tokenizer.json")
@@ -56,4 +54,3 @@ def convert(model, file):
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    return file

@@ -24,7 +24,7 @@ def save_causal_lm(folder, architecture="llama", seed=0, **config):
         "num_attention_heads": 4,
         "max_position_embeddings": 1024,
     }
-    if architecture not in ("gpt2", "gptj", "bloom", "mamba"):
+    if architecture not in ("gpt2", "gptj", "bloom", "rwkv"):
         shape |= {"intermediate_size": 64, "num_key_value_heads": 2}
     # Large weights make each token depend on the whole prompt.
     common = {"vocab_size": 600, "bos_token_id": 0, "eos_token_id": 1, "initializer_range": 0.3}

@@ -28,7 +28,8 @@ def loading(component: Pretrained) -> Iterator[None]:
 
 def load_model(auto_class: Any, component: Pretrained, unused: str | None = None, **options: Any) -> Any:
     """transformers would fill missing weights at random; only those named with the prefix `unused` may be."""
-    reuse_freed_memory()
+    if component.placement.kind == "cpu":
+        reuse_freed_memory()
     with loading(component):
         model, report = auto_class.from_pretrained(
             component.model, output_loading_info=True, **component.loading_options(), **options

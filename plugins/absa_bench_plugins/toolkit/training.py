@@ -41,7 +41,7 @@ def train(
         }
         for decays in (True, False)
     ]
-    optimizer = torch.optim.AdamW(groups, lr=learning_rate, fused=True)
+    optimizer = torch.optim.AdamW(groups, lr=learning_rate, fused=placement.kind != "mps")
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=len(batches))
     scaler = torch.amp.GradScaler(placement.kind, enabled=placement.dtype == "float16")
     losses = defaultdict(list)

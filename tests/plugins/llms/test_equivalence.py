@@ -1,6 +1,7 @@
 """Speed may not change answers. Each test runs on every device that the machine has."""
 
 from random import Random
+from threading import get_ident
 
 import pytest
 import torch
@@ -26,6 +27,7 @@ ARCHITECTURES = {
     "qwen3": ("qwen3", {"head_dim": 24}, {"packed"}),
     "sliding window": ("mistral", {"sliding_window": 48}, {"packed", "padded"}),
     "capped attention": ("gemma2", {"head_dim": 8, "attn_logit_softcapping": 1e4}, {"padded"}),
+    "reads padding": ("rwkv", {"context_length": 1024}, {"padded"}),
     "alibi": ("bloom", {}, {"padded"}),
 }
 
@@ -41,9 +43,10 @@ def architecture(request, tmp_path_factory):
     return save_causal_lm(tmp_path_factory.mktemp(name), name, **config), paths
 
 
-def scores(llm, pairs):
+def scores(llm, pairs, paths=None):
     requests = [Request(prompt, target=target) for prompt, target in pairs]
     found = dict(LocalLLM(**llm).load().generate(requests))
+    assert paths in (None, {reply.engine for reply in found.values()})
     return [found[request].logprob for request in requests]
 
 
@@ -59,7 +62,7 @@ def test_any_batch_in_any_order_gives_the_text_of_one_at_a_time(llm, architectur
 
 
 def test_scores_equal_a_plain_forward_pass(llm, architecture):
-    folder, _ = architecture
+    folder, paths = architecture
     tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
     expected = []
     for prompt, target in PAIRS:
@@ -67,19 +70,79 @@ def test_scores_equal_a_plain_forward_pass(llm, architecture):
         start = next(n for n in range(len(ids)) if len(tokenizer.decode(ids[1 : n + 1])) > len(prompt))
         logprobs = model(ids[None]).logits[0, :-1].log_softmax(-1)
         expected.append(logprobs.gather(1, ids[1:, None])[start - 1 :].sum().item())
-    assert scores(llm | {"model": folder}, PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scores(llm | {"model": folder}, PAIRS, paths) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_token_across_the_seam_is_the_targets(llm):
     assert scores(llm, [("Good serv", "ice")]) == scores(llm, [("Good", " service")])
 
 
+def watched(llm, **options):
+    """An engine, and the thread and the number of tokens of each forward pass that it makes."""
+    engine, passes = LocalLLM(**llm | options).load(), []
+    engine.model.register_forward_pre_hook(
+        lambda _, __, inputs: passes.append((get_ident(), inputs["input_ids"].numel())), with_kwargs=True
+    )
+    return engine, passes
+
+
 @pytest.mark.parametrize("temperature", [0.0, 1.0])
-def test_many_long_replies_with_drafts_and_lanes_equal_the_plain_path(llm, temperature):
-    options = {"max_tokens": 60, "temperature": temperature}
-    expected = texts(llm, MANY, packing=False, **options)
+def test_two_lanes_equal_the_plain_path(tiny_lm, temperature, monkeypatch):
+    monkeypatch.setattr("absa_bench_plugins.llms.local.packed._STEP_TOKENS", {"cpu": 256})
+    monkeypatch.setattr("absa_bench_plugins.llms.local.packed.splits_well", lambda _: True)
+    llm = tiny_lm | {"max_tokens": 60, "temperature": temperature, "device": "cpu"}
+    expected = texts(llm, MANY, packing=False)
     assert len(set(expected)) > len(MANY) / 2
-    assert texts(llm, MANY, **options) == expected
+    engine, passes = watched(llm)
+    found = dict(engine.generate([Request(prompt) for prompt in MANY]))
+    assert [found[Request(prompt)].text for prompt in MANY] == expected
+    assert len({thread for thread, _ in passes} - {get_ident()}) == 2
+
+
+def test_drafts_save_passes_and_change_no_text_of_a_real_model(llm):
+    llm = llm | {"model": SMOL, "max_tokens": 40}
+    prompt = "Label:[[tea, positive], [tea, positive], [tea, positive], [tea, positive], [tea,"
+    engine, passes = watched(llm)
+    ((_, reply),) = engine.generate([Request(prompt)])
+    assert [reply.text] == texts(llm, [prompt], packing=False)
+    assert len(passes) < 0.75 * reply.completion_tokens
+
+
+def test_large_attention_scores_are_not_rounded_to_16_bits(tiny_lm, tmp_path):
+    folder = save_causal_lm(tmp_path / "model", "gpt2", initializer_range=0.1)
+    model = AutoModelForCausalLM.from_pretrained(folder)
+    for block in model.transformer.h:
+        block.attn.c_attn.bias.data[:32], block.attn.c_attn.bias.data[32:64] = 4, 4
+    model.save_pretrained(folder)
+    llm = tiny_lm | {"model": folder, "device": "cpu"}
+    exact = torch.tensor(scores(llm, PAIRS))
+    packed, padded = (
+        (torch.tensor(scores(llm | {"dtype": "bfloat16", "packing": packing}, PAIRS)) - exact).abs().mean()
+        for packing in (True, False)
+    )
+    assert packed < 1.25 * padded
+
+
+@pytest.mark.parametrize("packing", [True, False])
+def test_an_overflow_is_an_error_not_an_answer(llm, tmp_path, packing):
+    folder = save_causal_lm(tmp_path / "model")
+    model = AutoModelForCausalLM.from_pretrained(folder)
+    model.model.layers[0].mlp.up_proj.weight.data *= 1e5
+    model.save_pretrained(folder)
+    (cell,) = run(icl_spec(llm | {"model": folder, "dtype": "float16", "packing": packing})).cells
+    assert "overflowed; set its dtype" in cell.error
+
+
+def test_a_prompt_that_never_fits_in_memory_fails_alone(llm):
+    def run_out(model, arguments, inputs):
+        if inputs["position_ids"].max() > 100:
+            raise RuntimeError("MPS backend out of memory")
+
+    engine = LocalLLM(**llm).load()
+    engine.model.register_forward_pre_hook(run_out, with_kwargs=True)
+    found = dict(engine.generate([Request(prompt) for prompt in [*PROMPTS, "long " * 200]]))
+    assert "out of memory on one prompt" in str(found.pop(Request("long " * 200)))
+    assert [found[Request(prompt)].text for prompt in PROMPTS] == texts(llm)
 
 
 def test_rows_wait_their_turn_when_memory_is_short(llm, monkeypatch):
@@ -103,18 +166,15 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(llm, packing):
     assert sorted((request.prompt, reply.text) for request, reply in found) == sorted(
         zip(MANY, expected, strict=True)
     )
-    assert passes[0] > 300
+    assert max(passes) > 300
 
 
 def test_shared_prefixes_are_computed_once(llm):
-    engine, passes = LocalLLM(**llm | {"max_tokens": 1}).load(), []
-    engine.model.register_forward_pre_hook(
-        lambda _, __, options: passes.append(options["input_ids"].numel()), with_kwargs=True
-    )
+    engine, passes = watched(llm, max_tokens=1)
     list(engine.generate([Request(prompt) for prompt in NESTED]))
     encoded = [tuple(ids) for ids, _ in engine.vocabulary.encode(NESTED, [""] * len(NESTED))]
     distinct_prefixes = {ids[: n + 1] for ids in encoded for n in range(len(ids))}
-    assert sum(passes) == len(distinct_prefixes)
+    assert sum(tokens for _, tokens in passes) == len(distinct_prefixes)
 
 
 def test_a_real_model_in_bfloat16_gives_the_same_alone_and_in_a_grid():

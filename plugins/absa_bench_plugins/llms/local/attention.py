@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -26,6 +27,8 @@ _KEY_STEP = 32
 _GATHER_COST = 4  # Fetching a key takes about as long as this many queries' use of it.
 # The most keys in a group, and the most query-key pairs of padding.
 _CPU_GROUP, _GPU_GROUP = (4_096, 3_000), (32_768, 2**20)
+_SMALL_SCORE = 32
+_PLAIN_PRODUCTS: WeakKeyDictionary[torch.nn.Module, bool] = WeakKeyDictionary()
 _IGNORED_ARGUMENTS = {
     "dropout",
     "position_ids",
@@ -118,14 +121,13 @@ class _Group:
         self.first_hidden = int((lengths - counts).min()) // _KEY_STEP * _KEY_STEP
         self.shape = len(blocks), heads, -1
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, out: Tensor) -> None:
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, plainly: bool) -> None:
         queries = queries.view(*self.shape, keys.shape[-1])
         keys, values = (
             each.index_select(0, self.keys).view(*self.shape, each.shape[-1]) for each in (keys, values)
         )
         out = out.view(*self.shape, values.shape[-1])
-        if queries.is_cpu and queries.dtype != torch.float32:
-            # Here plain products take half the time of the fused kernel.
+        if plainly:
             scores = queries @ keys.mT
             scores[..., self.first_hidden :].add_(self.bias[..., self.first_hidden :])
             torch.matmul(scores.softmax(-1), values, out=out)
@@ -150,7 +152,7 @@ class Step:
             start += new
         self._layouts: dict[tuple[int, int], tuple[list[_Group], Tensor, Tensor]] = {}
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float, plainly: bool) -> Tensor:
         """All three are shaped (token, head, dim), and so is the result."""
         keys, values = self.slots.write(self.layer, self._written, key, value)
         self.layer += 1
@@ -163,7 +165,7 @@ class Step:
         output = queries.new_empty(len(queries), query_heads // heads * value.shape[-1])
         sizes = [len(group.queries) for group in groups]
         for group, own, out in zip(groups, queries.split(sizes), output.split(sizes), strict=True):
-            group.attend(own, keys, values, out)
+            group.attend(own, keys, values, out, plainly)
         return output.index_select(0, collect).view(tokens, query_heads, -1)
 
     def _lay_out(self, query: Tensor, heads: int) -> tuple[list[_Group], Tensor, Tensor]:
@@ -207,7 +209,21 @@ def _attention(
     if extra or attention_mask is not None or not getattr(module, "is_causal", True):
         raise UnsupportedError(", ".join(sorted(extra)) or "its own mask")
     query, key, value = (each[0].transpose(0, 1).to(value.dtype) for each in (query, key, value))
-    return step.attend(query, key, value, scaling or query.shape[-1] ** -0.5)[None], None
+    scale = scaling or query.shape[-1] ** -0.5
+    if module not in _PLAIN_PRODUCTS:  # Settled by the model's trial, so always on the same tokens.
+        _PLAIN_PRODUCTS[module] = _suits_plain_products(query, key, scale)
+    return step.attend(query, key, value, scale, _PLAIN_PRODUCTS[module])[None], None
+
+
+def _suits_plain_products(query: Tensor, key: Tensor, scale: float) -> bool:
+    """On a CPU in bfloat16 they take half the time of the fused kernel, but they round the scores.
+
+    That is lost among the model's other roundings only in layers whose scores are small.
+    """
+    if not query.is_cpu or query.dtype != torch.bfloat16:
+        return False
+    scores = torch.einsum("qhgd,khd->qhgk", query.unflatten(1, (key.shape[1], -1)).float(), key.float())
+    return bool(scale * scores.abs().max() < _SMALL_SCORE)
 
 
 AttentionInterface.register(NAME, _attention)

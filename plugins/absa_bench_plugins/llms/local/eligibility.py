@@ -1,10 +1,11 @@
-"""Whether the packed path gives a model's own results, and up to which length."""
+"""Which ways of batching give a model's own results."""
 
 from math import inf
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from absa_bench_plugins.llms.local.attention import Slots
 from absa_bench_plugins.llms.local.forward import Feed, forward, packed_attention
@@ -19,10 +20,19 @@ def exact_length(model: Any) -> float:
     limits = [
         getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size", "window_size")
     ]
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "longrope":
-        limits.append(rope.get("original_max_position_embeddings", 1))
-    return min(filter(None, limits), default=inf)
+    return min(filter(None, [*limits, _rescaled_past(config)]), default=inf)
+
+
+def ignores_padding(model: Any) -> bool:
+    """Some models read padding as text, or count it among the positions."""
+    ids = torch.tensor([[5] * 5 + [11, 23, 37]], device=model.device)
+    settings = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+    alone, padded = (
+        model.generate(each, attention_mask=(each != 5).long(), **settings) for each in (ids[:, 5:], ids)
+    )
+    return _agree(padded.logits[0], alone.logits[0], model) and not _rescaled_past(
+        model.config.get_text_config()
+    )
 
 
 @torch.inference_mode()
@@ -32,12 +42,11 @@ def slot_bytes(model: Any) -> int | None:
     Unless its configuration rules it out, the model is tried: two sequences that share a prefix, one of them
     finished in a second pass, must give the logits that each gives alone.
     """
-    layers = set(getattr(model.config.get_text_config(), "layer_types", None) or ())
-    if (
-        not model.is_backend_compatible()
-        or getattr(model, "_is_stateful", False)
-        or layers - _ATTENTION_LAYERS
-    ):
+    config = model.config.get_text_config()
+    other_layers = set(getattr(config, "layer_types", None) or ()) - _ATTENTION_LAYERS
+    # Llama 4's tuning goes by a token's place in the row, and starts too late for the trial to see.
+    unsuited = getattr(model, "_is_stateful", False) or getattr(config, "attn_temperature_tuning", False)
+    if other_layers or unsuited or not model.is_backend_compatible():
         return None
     first, second = ids = np.array([[11, 23, 37, 41, 53, 67], [11, 23, 71, 83, 97, 13]], np.int32)
     slots, branch = Slots(10), np.array([0, 1, 6, 7, 8, 9])
@@ -49,8 +58,17 @@ def slot_bytes(model: Any) -> int | None:
         alone = model(input_ids=torch.tensor(ids, device=model.device).long()).logits[:, 3:].flatten(0, 1)
         with packed_attention(model):
             together = torch.cat([forward(model, slots, feeds) for feeds in passes])
-        expected, found = (logits.float().log_softmax(-1) for logits in (alone, together))
-        error = (found - expected).square().mean().sqrt() / expected.std()
+        return slots.bytes_each if _agree(together, alone, model) else None
     except Exception:
         return None
-    return slots.bytes_each if error <= _TOLERANCE[model.dtype] else None
+
+
+def _rescaled_past(config: Any) -> int | None:
+    """LongRoPE changes every position's encoding once any in the batch is past this."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    return rope.get("original_max_position_embeddings", 1) if rope.get("rope_type") == "longrope" else None
+
+
+def _agree(found: Tensor, expected: Tensor, model: Any) -> bool:
+    found, expected = (logits.float().log_softmax(-1) for logits in (found, expected))
+    return bool((found - expected).square().mean().sqrt() <= _TOLERANCE[model.dtype] * expected.std())

@@ -1,5 +1,6 @@
 """Load a model, and answer requests by the fastest path that is exact for it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from absa_bench import AbsaBenchError, Reply, Request, UnavailableError
+from absa_bench import AbsaBenchError, Reply, Request
 from absa_bench_plugins.llms.local.eligibility import exact_length, slot_bytes
 from absa_bench_plugins.llms.local.options import LocalLLM
 from absa_bench_plugins.llms.local.packed import Packed
@@ -22,6 +23,7 @@ from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
 
 _ENCODED_AT_ONCE = 500
 _SMALLEST_SHARE = 2**-13
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")  # As MPS and the CPU say it.
 
 
 class LocalEngine:
@@ -47,7 +49,6 @@ class LocalEngine:
         self._paths: list[tuple[Packed | Padded, float]] = [(Padded(model), inf)]
         if size:
             self._paths.insert(0, (Packed(model, llm.placement, size), exact_length(model)))
-        self._share = 1.0
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
         rows: dict[Packed | Padded, list[Row]] = defaultdict(list)
@@ -59,9 +60,7 @@ class LocalEngine:
             else:
                 rows[next(path for path, length in self._paths if row.size <= length)].append(row)
         for path, own in rows.items():
-            for row in self._within_memory(path, own):
-                reply = replace(row.reply(), seconds=row.seconds, model=self.llm.title, engine=path.name)
-                yield row.request, reply
+            yield from self._within_memory(path, own)
 
     def _rows(self, requests: Sequence[Request]) -> Iterator[Row]:
         for start in range(0, len(requests), _ENCODED_AT_ONCE):
@@ -75,20 +74,32 @@ class LocalEngine:
                 else:
                     yield Scoring(request, ids, count)
 
-    def _within_memory(self, path: Packed | Padded, rows: list[Row]) -> Iterator[Row]:
+    def _within_memory(
+        self, path: Packed | Padded, rows: list[Row]
+    ) -> Iterator[tuple[Request, Reply | Exception]]:
         """When the device runs out of memory, go on from where the rows are with half as much."""
-        pending = dict.fromkeys(rows)
+        pending, share = dict.fromkeys(rows), 1.0
+
+        def answered(row: Row) -> tuple[Request, Reply]:
+            del pending[row]
+            return row.request, replace(
+                row.reply(), seconds=row.seconds, model=self.llm.title, engine=path.name
+            )
+
         while pending:
             try:
-                for row in path.run(list(pending), self.llm.batch_size, self._share):
+                yield from map(answered, path.run(list(pending), self.llm.batch_size, share))
+            except RuntimeError as error:
+                if not (isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error))):
+                    raise
+                yield from map(answered, [row for row in pending if row.done])
+                share /= 2
+            if pending and share < _SMALLEST_SHARE:
+                longest = max(row.size for row in pending)
+                for row in [row for row in pending if row.size > 0.9 * longest]:
                     del pending[row]
-                    yield row
-            except torch.OutOfMemoryError:
-                yield from (row for row in pending if row.done)
-                pending = {row: None for row in pending if not row.done}
-                self._share /= 2
-                if self._share < _SMALLEST_SHARE:
-                    raise UnavailableError(f"{self.llm.label} ran out of memory on a single prompt") from None
+                    yield row.request, AbsaBenchError(f"out of memory on one prompt of {len(row.ids)} tokens")
+                share = 1.0
 
 
 def _load(llm: LocalLLM) -> tuple[Any, int | None]:

@@ -8,7 +8,7 @@ work from the two ends of that order, each on half of the cores.
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ from absa_bench_plugins.toolkit.devices import Placement
 _STEP_TOKENS = {"cpu": 2048, "mps": 2048, "cuda": 8192}
 _SLOTS_PER_STEP_TOKEN = 16
 _SHARE_OF_FREE_MEMORY = 0.5
+_LOGITS_PER_STEP_TOKEN = 2**15  # With a large vocabulary, a pass reads fewer positions.
 _FEW_ROWS = 48
 
 
@@ -43,7 +44,8 @@ class Packed:
         # Each lane keeps its latest row in memory, for its prefix, while the next one starts.
         slots = Slots(max(wanted, 3 * max(row.size for row in rows)))
         waiting = deque(sorted(rows, key=lambda row: row.ids.tobytes()))
-        first, last = (_Lane(waiting, end, slots, self.drafter, step_tokens) for end in (0, -1))
+        read_weight = self.model.config.get_text_config().vocab_size // _LOGITS_PER_STEP_TOKEN
+        first, last = (_Lane(waiting, end, slots, self.drafter, step_tokens, read_weight) for end in (0, -1))
         most_rows = most_rows or step_tokens
         with packed_attention(self.model):
             if splits_well(self.placement) and min(most_rows, len(rows)) > _FEW_ROWS:
@@ -54,15 +56,18 @@ class Packed:
 
     def _side_by_side(self, lanes: list["_Lane"], waiting: deque[Row], most_rows: int) -> Iterator[Row]:
         """Until so few rows are left that a pass mostly reads weights, which one lane does only once."""
+        busy: dict[Future[float], _Lane] = {}
+        finished: list[Row] = []
         with core_groups(len(lanes)) as cores:
-            busy = {cores.submit(lane.advance, self.model): lane for lane in lanes if lane.fill(most_rows)}
-            while busy:
-                future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
-                lane = busy.pop(future)
-                finished = lane.retire(future.result() / len(lanes))
-                if (waiting or sum(len(each.running) for each in lanes) > _FEW_ROWS) and lane.fill(most_rows):
-                    busy[cores.submit(lane.advance, self.model)] = lane
+            while True:
+                if waiting or sum(len(lane.running) for lane in lanes) > _FEW_ROWS:
+                    ready = [lane for lane in lanes if lane not in busy.values() and lane.fill(most_rows)]
+                    busy |= {cores.submit(lane.advance, self.model): lane for lane in ready}
                 yield from finished
+                if not busy:
+                    return
+                future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
+                finished = busy.pop(future).retire(future.result() / len(lanes))
 
 
 @dataclass
@@ -83,10 +88,16 @@ class _Lane:
     """Takes rows from one `end` of those waiting. Only `advance` runs on another thread."""
 
     def __init__(
-        self, waiting: deque[Row], end: int, slots: Slots, drafter: Drafter, step_tokens: int
+        self,
+        waiting: deque[Row],
+        end: int,
+        slots: Slots,
+        drafter: Drafter,
+        step_tokens: int,
+        read_weight: int,
     ) -> None:
         self._waiting, self._end, self._slots, self._drafter = waiting, end, slots, drafter
-        self._step_tokens = step_tokens
+        self._step_tokens, self._read_weight = step_tokens, read_weight
         self.running: list[_Running] = []
         self._feeds: list[Feed] = []
         self._last_ids: Tokens = np.empty(0, np.int32)
@@ -95,15 +106,15 @@ class _Lane:
     def fill(self, most_rows: int) -> bool:
         """Choose what the next forward pass runs, and say whether there is anything."""
         self._feeds = [self._feed(each) for each in self.running]
-        tokens = sum(feed.new for feed in self._feeds)
+        load = sum(map(self._load, self._feeds))
         while (
             self._waiting
-            and tokens < self._step_tokens
+            and load < self._step_tokens
             and len(self.running) < most_rows
             and self._start_next()
         ):
             self._feeds.append(self._feed(self.running[-1]))
-            tokens += self._feeds[-1].new
+            load += self._load(self._feeds[-1])
         return bool(self._feeds)
 
     def advance(self, model: Any) -> float:
@@ -127,6 +138,9 @@ class _Lane:
             if isinstance(each.row, Generation):
                 self._drafter.learn(each.row)
         return [each.row for each in finished]
+
+    def _load(self, feed: Feed) -> int:
+        return max(feed.new, feed.reads * self._read_weight)
 
     def _feed(self, running: _Running) -> Feed:
         if isinstance(running.row, Generation):

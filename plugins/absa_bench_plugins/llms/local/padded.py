@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring
+from absa_bench_plugins.llms.local.eligibility import ignores_padding
+from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring, require_finite
 
 _ROWS = 32
 _GENERATED_TOKENS = 16_384
@@ -20,15 +22,20 @@ class Padded:
     def __init__(self, model: Any) -> None:
         self.model = model
 
+    @cached_property
+    def _may_pad(self) -> bool:
+        return ignores_padding(self.model)
+
     def run(self, rows: Sequence[Row], most_rows: int | None, share: float) -> Iterator[Row]:
         """Finish the rows, using `share` of the usual memory."""
         for kind, tokens in ((Generation, _GENERATED_TOKENS), (Scoring, _SCORED_TOKENS)):
             queue: list[Any] = sorted(
-                (row for row in rows if isinstance(row, kind)), key=lambda row: row.size
+                (row for row in rows if isinstance(row, kind)), key=lambda row: len(row.ids)
             )
             while queue:  # The longest first: if memory is short, that shows at once.
                 count = max(1, int(share * min(most_rows or _ROWS, tokens // queue[-1].size)))
-                batch, queue = queue[-count:], queue[:-count]
+                batch = [row for row in queue[-count:] if self._may_pad or len(row.ids) == len(queue[-1].ids)]
+                del queue[-len(batch) :]
                 started = time.perf_counter()
                 (self._generate if kind is Generation else self._score)(batch)
                 seconds = (time.perf_counter() - started) / len(batch)
@@ -41,12 +48,14 @@ class Padded:
             done = [row.add(token) for row, token in zip(rows, ids[:, -1].tolist(), strict=True)]
             return torch.tensor(done, device=ids.device)
 
-        def sampled(ids: Tensor, scores: Tensor) -> Tensor:
+        def chosen(ids: Tensor, scores: Tensor) -> Tensor:
+            require_finite(scores.amax(-1).tolist())
+            if not rows[0].temperature:
+                return scores
             return torch.stack([row.perturb(each) for row, each in zip(rows, scores, strict=True)])
 
-        processors = [sampled] if rows[0].temperature else []
         self.model.generate(
-            **self._inputs(rows, "left"), stopping_criteria=[finished], logits_processor=processors
+            **self._inputs(rows, "left"), stopping_criteria=[finished], logits_processor=[chosen]
         )
 
     @torch.inference_mode()

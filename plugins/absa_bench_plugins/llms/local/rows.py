@@ -1,15 +1,21 @@
 """A request as tokens, and its answer as it grows. A row depends on nothing else in its batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import isfinite
 from random import Random
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from absa_bench import Reply, Request
+from absa_bench import Reply, Request, UnavailableError
 from absa_bench_plugins.llms.local.vocabulary import Tokens, Vocabulary
+
+
+def require_finite(values: Iterable[float]) -> None:
+    if not all(map(isfinite, values)):
+        raise UnavailableError("the model's arithmetic overflowed; set its dtype to bfloat16 or float32")
 
 
 class Row(ABC):
@@ -43,6 +49,7 @@ class Scoring(Row):
     def read(self, logits: Tensor, draft: Sequence[int] = ()) -> None:
         targets = torch.tensor(self.targets, dtype=torch.long, device=logits.device)
         self.logprob = logits.float().log_softmax(-1).gather(1, targets[:, None]).sum().item()
+        require_finite([self.logprob])
         self.done = True
 
     def reply(self) -> Reply:
@@ -61,7 +68,9 @@ class Generation(Row):
 
     def read(self, logits: Tensor, draft: Sequence[int]) -> None:
         """A drafted token's logits count only if the model chose that very token."""
-        for position, token in enumerate(logits.max(-1).indices.tolist()):  # Faster than argmax on a CPU.
+        best = logits.max(-1)  # Faster than argmax on a CPU.
+        require_finite(best.values.tolist())
+        for position, token in enumerate(best.indices.tolist()):
             if self.temperature:
                 token = int(self.perturb(logits[position]).argmax())
             if self.add(token) or position == len(draft) or token != draft[position]:

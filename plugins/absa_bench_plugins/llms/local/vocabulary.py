@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from absa_bench import AbsaBenchError
+
 Tokens = NDArray[np.int32]
 
 
@@ -23,6 +25,8 @@ class Vocabulary:
 
         The two are tokenised together, as tokens can span the seam. Such a token is the target's.
         """
+        if any(targets) and not self.tokenizer.is_fast:
+            raise AbsaBenchError("log-likelihoods need a tokenizer that gives offsets (a tokenizer.json)")
         if self.chat:
             return [
                 self._encode_chat(prompt, target) for prompt, target in zip(prompts, targets, strict=True)
