@@ -91,7 +91,7 @@ def _plan(plan: Plan) -> Iterable[RenderableType]:
     counts = ", ".join(
         f"{count} {status}" for status, count in Counter(cell.status for cell in plan.cells).items()
     )
-    yield _text(f"\n{len(plan.cells)} cells: {counts}")
+    yield _text(f"\n{len(rows)} cell{'s' * (len(rows) > 1)}: {counts}")
     for heading, lines in {"To download": plan.downloads, "Missing": plan.missing}.items():
         if lines:
             yield _text("\n- ".join([f"{heading}:", *lines]))

@@ -54,7 +54,9 @@ def run(
         folder = default_directory(grid, identity) if out is None else Path(out).expanduser()
         claim_directory(folder)
         pending = [job for job in jobs if job.cell not in found.stored]
-        bars.say(f"{grid.spec.name}: {len(jobs)} cells, {len(found.stored)} already stored")
+        bars.say(
+            f"{grid.spec.name}: {len(jobs)} cell{'s' * (len(jobs) > 1)}, {len(found.stored)} already stored"
+        )
         computed = _Execution(Services(store, keys, bars, Generator(store, keys, bars))).run(pending)
         outcomes = {
             job: computed.get(job) or read_outcome(store.get("predictions", [job.key])[job.key])

@@ -61,8 +61,10 @@ class Packed:
         with core_groups(len(lanes)) as cores:
             while True:
                 if waiting or sum(len(lane.running) for lane in lanes) > _FEW_ROWS:
-                    ready = [lane for lane in lanes if lane not in busy.values() and lane.fill(most_rows)]
-                    busy |= {cores.submit(lane.advance, self.model): lane for lane in ready}
+                    fair_share = len(waiting) // len(lanes) + 1  # So that the lanes finish together.
+                    for lane in [lane for lane in lanes if lane not in busy.values()]:
+                        if lane.fill(min(most_rows, len(lane.running) + fair_share)):
+                            busy[cores.submit(lane.advance, self.model)] = lane
                 yield from finished
                 if not busy:
                     return
