@@ -1,6 +1,7 @@
 """What makes torch fast on a CPU."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,12 @@ from absa_bench_plugins.toolkit.devices import Placement, place
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def reuse_freed_memory() -> None:
-    """glibc hands large freed blocks back to the kernel, which then has to clear them for the next layer."""
+def tune_memory() -> None:
+    """Process-wide settings for passes whose shapes are new each time. Call it before the first one."""
+    # oneDNN and torch each keep a thousand compiled kernels, with their buffers, that would never run again.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+    # glibc hands large freed blocks back to the kernel, which then has to clear them for the next layer.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         for threshold in (2**25, 2**27):  # Older versions refuse the second.

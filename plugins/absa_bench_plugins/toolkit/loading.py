@@ -8,12 +8,14 @@ from transformers.utils import logging
 
 from absa_bench import AbsaBenchError
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
-from absa_bench_plugins.toolkit.cpu import reuse_freed_memory
+from absa_bench_plugins.toolkit.cpu import tune_memory
 
 
 @contextmanager
 def loading(component: Pretrained) -> Iterator[None]:
-    """Silence the libraries' reports, and their bars unless there is a download to show."""
+    """Ready the process for a model, and silence the libraries unless there is a download to show."""
+    if component.placement.kind == "cpu":
+        tune_memory()
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     if not component.downloads():
@@ -28,8 +30,6 @@ def loading(component: Pretrained) -> Iterator[None]:
 
 def load_model(auto_class: Any, component: Pretrained, unused: str | None = None, **options: Any) -> Any:
     """transformers would fill missing weights at random; only those named with the prefix `unused` may be."""
-    if component.placement.kind == "cpu":
-        reuse_freed_memory()
     with loading(component):
         model, report = auto_class.from_pretrained(
             component.model, output_loading_info=True, **component.loading_options(), **options
