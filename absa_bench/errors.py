@@ -30,9 +30,13 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     by_lower_case = {valid_name.lower(): valid_name for valid_name in names}
     if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"unknown {what} '{name}'; did you mean '{by_lower_case[nearest[0]]}'?"
-    if not names:
-        return f"unknown {what} '{name}'; there are none"
-    return f"unknown {what} '{name}'; choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}"
+    return f"unknown {what} '{name}'; {choices(names)}"
+
+
+def choices(valid: Iterable[str]) -> str:
+    if not (names := sorted(set(valid))):
+        return "there are none"
+    return f"choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}"
 
 
 def explain(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from absa_bench.components import LLM, Component, Head
-from absa_bench.errors import UsageError, unknown
+from absa_bench.errors import UsageError, choices
 from absa_bench.specs.building import Builder, Point, limit_cells, sweep_values
 from absa_bench.specs.source import mistake
 
@@ -37,7 +37,7 @@ def expand_systems(entries: Iterable[dict[str, Any]], builder: Builder) -> list[
     systems: list[System] = []
     for entry in entries:
         if "head" not in entry:
-            heads = unknown("head", "", builder.registry.offers["head"]).partition("; ")[2]
+            heads = choices(builder.registry.offers["head"])
             raise mistake(f"a system needs a `head`; {heads}", *entry)
         if "use" in entry:
             raise mistake("a system has a `head`, not a `use`", *(key for key in entry if key == "use"))

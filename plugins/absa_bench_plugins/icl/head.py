@@ -91,11 +91,9 @@ class InContext(Head):
         predictions = {}
         while pending:
             requests = [self._request(queries[index], shown, context) for index, shown in pending.items()]
-            asked, pending = (
-                zip(pending.items(), requests, context.generate(self.llm, requests), strict=True),
-                {},
-            )
-            for (index, shown), request, reply in asked:
+            replies = context.generate(self.llm, requests)
+            asked, pending = pending, {}
+            for (index, shown), request, reply in zip(asked.items(), requests, replies, strict=True):
                 if reply.too_long and shown:
                     pending[index] = shown[:-1]
                 else:
