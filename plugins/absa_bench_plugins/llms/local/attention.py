@@ -53,6 +53,13 @@ class Slots:
         self._reserved = 0
         self._users = np.zeros(capacity, np.int32)
 
+    def enlarged(self, capacity: int) -> "Slots":
+        """Empty slots of the same shape. Made during a pass, they would displace its working memory."""
+        slots = Slots(capacity)
+        for layer, states in self.layers.items():
+            slots.layers[layer] = [each.new_empty(capacity, *each.shape[1:]) for each in states]
+        return slots
+
     def reserve(self, count: int) -> bool:
         """Set aside that many to `take` later, if there are enough."""
         enough = self._reserved + count <= len(self._free)
@@ -79,8 +86,8 @@ class Slots:
 
     def write(self, layer: int, slots: Tensor, *states: Tensor) -> list[Tensor]:
         """Save keys and values shaped (token, head, dim). Return all the layer's, as (slot x head, dim)."""
-        if layer not in self.layers:  # Two lanes may both get here.
-            self.layers.setdefault(layer, [each.new_empty(self.capacity, *each.shape[1:]) for each in states])
+        if layer not in self.layers:
+            self.layers[layer] = [each.new_empty(self.capacity, *each.shape[1:]) for each in states]
         pairs = zip(self.layers[layer], states, strict=True)
         return [kept.index_copy_(0, slots, new).flatten(0, 1) for kept, new in pairs]
 

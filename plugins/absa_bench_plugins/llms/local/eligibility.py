@@ -36,8 +36,8 @@ def ignores_padding(model: Any) -> bool:
 
 
 @torch.inference_mode()
-def slot_bytes(model: Any) -> int | None:
-    """The memory that a token's keys and values take, or None if the packed path cannot serve this model.
+def trial_slots(model: Any) -> Slots | None:
+    """A few slots of this model's shape, or None if the packed path cannot serve this model.
 
     Unless its configuration rules it out, the model is tried: two sequences that share a prefix, one of them
     finished in a second pass, must give the logits that each gives alone.
@@ -58,7 +58,7 @@ def slot_bytes(model: Any) -> int | None:
         alone = model(input_ids=torch.tensor(ids, device=model.device).long()).logits[:, 3:].flatten(0, 1)
         with packed_attention(model):
             together = torch.cat([forward(model, slots, feeds) for feeds in passes])
-        return slots.bytes_each if _agree(together, alone, model) else None
+        return slots if _agree(together, alone, model) else None
     except Exception:
         return None
 

@@ -12,7 +12,8 @@ import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
 from absa_bench import AbsaBenchError, Reply, Request
-from absa_bench_plugins.llms.local.eligibility import exact_length, slot_bytes
+from absa_bench_plugins.llms.local.attention import Slots
+from absa_bench_plugins.llms.local.eligibility import exact_length, trial_slots
 from absa_bench_plugins.llms.local.options import LocalLLM
 from absa_bench_plugins.llms.local.packed import Packed
 from absa_bench_plugins.llms.local.padded import Padded
@@ -32,7 +33,7 @@ class LocalEngine:
         tokenizer = load_tokenizer(llm)
         if llm.chat and not tokenizer.chat_template:
             raise AbsaBenchError("it has no chat template; set chat: false")
-        model, size = _load(llm)
+        model, slots = _load(llm)
         config = model.config.get_text_config()
         ends = _end_tokens(tokenizer, config, model.generation_config)
         # Only the end tokens are taken from the checkpoint: its penalties and sampling must not apply.
@@ -47,8 +48,8 @@ class LocalEngine:
         self.context = min(filter(None, limits), default=tokenizer.model_max_length)
         self.model = model
         self._paths: list[tuple[Packed | Padded, float]] = [(Padded(model), inf)]
-        if size:
-            self._paths.insert(0, (Packed(model, llm.placement, size), exact_length(model)))
+        if slots:
+            self._paths.insert(0, (Packed(model, llm.placement, slots), exact_length(model)))
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply | Exception]]:
         rows: dict[Packed | Padded, list[Row]] = defaultdict(list)
@@ -102,16 +103,16 @@ class LocalEngine:
                 share = 1.0
 
 
-def _load(llm: LocalLLM) -> tuple[Any, int | None]:
-    """The model, and the bytes of one token's keys and values if the packed path can serve it."""
+def _load(llm: LocalLLM) -> tuple[Any, Slots | None]:
+    """The model, and slots of its shape if the packed path can serve it."""
     placement = llm.placement
     load = partial(load_model, AutoModelForCausalLM, llm, dtype=placement.dtype, device_map=placement.device)
     model = load()
-    size = slot_bytes(model) if llm.packing else None
-    if size and pack_weights(model) and not slot_bytes(model):  # It reads a layer's weight for itself.
+    slots = trial_slots(model) if llm.packing else None
+    if slots and pack_weights(model) and not trial_slots(model):  # It reads a layer's weight for itself.
         del model
-        return load(), size
-    return model, size
+        return load(), slots
+    return model, slots
 
 
 def _end_tokens(*sources: Any) -> set[int]:

@@ -32,18 +32,19 @@ _FEW_ROWS = 48
 class Packed:
     name = "packed"
 
-    def __init__(self, model: Any, placement: Placement, slot_bytes: int) -> None:
-        self.model, self.placement, self.slot_bytes = model, placement, slot_bytes
+    def __init__(self, model: Any, placement: Placement, trial: Slots) -> None:
+        self.model, self.placement, self._trial = model, placement, trial
         self.drafter = Drafter()
 
     def run(self, rows: Sequence[Row], most_rows: int | None, share: float) -> Iterator[Row]:
         """Finish the rows, using `share` of the usual memory."""
         step_tokens = max(1, int(share * _STEP_TOKENS[self.placement.kind]))
-        affordable = int(share * _SHARE_OF_FREE_MEMORY * self.placement.free_memory) // self.slot_bytes
+        affordable = int(share * _SHARE_OF_FREE_MEMORY * self.placement.free_memory) // self._trial.bytes_each
         wanted = min(affordable, _SLOTS_PER_STEP_TOKEN * step_tokens, sum(row.size for row in rows))
         # Each lane keeps its latest row in memory, for its prefix, while the next one starts.
-        slots = Slots(max(wanted, 3 * max(row.size for row in rows)))
+        slots = self._trial.enlarged(max(wanted, 3 * max(row.size for row in rows)))
         waiting = deque(sorted(rows, key=lambda row: row.ids.tobytes()))
+        self.drafter.prime([row for row in rows if isinstance(row, Generation)])
         read_weight = self.model.config.get_text_config().vocab_size // _LOGITS_PER_STEP_TOKEN
         first, last = (_Lane(waiting, end, slots, self.drafter, step_tokens, read_weight) for end in (0, -1))
         most_rows = most_rows or step_tokens

@@ -33,6 +33,9 @@ class Vocabulary:
             ]
         return self._encode(prompts, targets, add_special_tokens=True, split_special_tokens=True)
 
+    def pieces(self, text: str) -> list[int]:
+        return self._encode([text], [""], add_special_tokens=False, split_special_tokens=True)[0][0].tolist()
+
     def decode(self, tokens: list[int]) -> str:
         return str(
             self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
