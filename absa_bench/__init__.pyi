@@ -6,9 +6,13 @@ from .components import Context as Context
 from .components import Dataset as Dataset
 from .components import Details as Details
 from .components import Engine as Engine
+from .components import Extra as Extra
 from .components import Head as Head
 from .components import Options as Options
+from .components import Prices as Prices
 from .components import Retriever as Retriever
+from .components import Tariff as Tariff
+from .components import Trainable as Trainable
 from .datafiles.jsonl import read_examples as read_examples
 from .errors import AbsaBenchError as AbsaBenchError
 from .errors import DoesNotFitError as DoesNotFitError
@@ -24,8 +28,9 @@ from .examples import Reply as Reply
 from .examples import Request as Request
 from .examples import Split as Split
 from .examples import locate as locate
-from .execution.planning import Plan as Plan
-from .execution.planning import plan as plan
+from .examples import text_identity as text_identity
+from .execution.dry_run import Plan as Plan
+from .execution.dry_run import plan as plan
 from .execution.runner import run as run
 from .hooks import hookimpl as hookimpl
 from .reporting.results import CellResult as CellResult

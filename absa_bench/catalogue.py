@@ -98,12 +98,18 @@ def _describe(registry: Registry, kind: str, name: str) -> ComponentInfo:
             _type_name(field.annotation),
             field.is_required(),
             None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True)),
-            " ".join((field.description or "").split()),
+            _help(cls, option),
         )
         for option, field in cls.model_fields.items()
         if option not in Component.model_fields
     ]
     return ComponentInfo(kind, name, package, _summary(cls), options)
+
+
+def _help(cls: type[Component], option: str) -> str:
+    """An option that only gets a new default keeps its base class's help."""
+    fields = [base.model_fields.get(option) for base in cls.__mro__ if issubclass(base, BaseModel)]
+    return " ".join(next((field.description for field in fields if field and field.description), "").split())
 
 
 def _summary(cls: type) -> str:

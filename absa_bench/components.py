@@ -6,9 +6,10 @@ its work is stored. Keep its module light, and import model libraries inside the
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,6 +20,9 @@ T = TypeVar("T")
 
 Details = Mapping[str, Any]
 """Facts for the results file, in JSON types."""
+
+Extra = Literal["all labels", "unlabelled text"]
+"""What a system can learn from beyond the pool and the dev split."""
 
 
 class Options(BaseModel):
@@ -65,6 +69,15 @@ class Component(Options):
         for part in self.parts().values():
             yield from part.walk()
 
+    @property
+    def learns_from(self) -> set[Extra]:
+        """What its `context.task` holds beyond the pool and dev. Results say so beside its scores."""
+        return set()
+
+    def extras(self) -> frozenset[Extra]:
+        """What it and the components inside it learn from."""
+        return frozenset(extra for part in self.walk() for extra in part.learns_from)
+
     def facts(self) -> Details:
         """What determines the results besides options and code, such as a model's revision.
 
@@ -88,7 +101,7 @@ class Dataset(Component):
 
     @abstractmethod
     def load(self) -> Mapping[str, Split]:
-        """The splits `train` and `test`, and `dev` if there is one."""
+        """The splits `train` and `test`, and `dev` and `unlabelled` if there are any."""
 
 
 class Engine(Protocol):
@@ -96,6 +109,24 @@ class Engine(Protocol):
 
     def generate(self, requests: Sequence[Request]) -> Iterable[tuple[Request, Reply | Exception]]:
         """Yield each request with its reply, or the error that it alone met, as soon as it is known."""
+
+
+class Prices(Options):
+    """What a million tokens cost, in any one currency."""
+
+    prompt: float = Field(ge=0)
+    completion: float = Field(ge=0)
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        return (self.prompt * prompt_tokens + self.completion * completion_tokens) / 1e6
+
+
+@dataclass(frozen=True)
+class Tariff:
+    """How a hosted model's requests are paid for. `max_tokens` is the most in a reply."""
+
+    max_tokens: int
+    prices: Prices | None
 
 
 class LLM(Component):
@@ -112,6 +143,11 @@ class LLM(Component):
         """Whether replies depend on a request's seed. If not, all seeds share them."""
         return True
 
+    @property
+    def tariff(self) -> Tariff | None:
+        """With one, a dry run counts its requests, and they are held to the spec's `max_cost`."""
+        return None
+
     def wire_request(self, request: Request) -> Details | None:
         """For a hosted model, all that the server is asked.
 
@@ -121,6 +157,8 @@ class LLM(Component):
 
 
 class Trainable(Component):
+    """Something that is fitted once and stored: a retriever, a head, or a stage that one of them shares."""
+
     def fit(self, context: "Context") -> Details | None:
         """Learn from `context.task` and save any weights in `context.folder`, as safetensors or JSON.
 
@@ -140,6 +178,10 @@ class Retriever(Trainable):
         """The (retriever, seed) pairs to fit. Of several, the head keeps the one that does best on dev."""
         return [(self, context.seed)]
 
+    def serving(self, head: "Head") -> "Retriever":
+        """This retriever as `head` uses it: a chance to fill options from the head's, such as its LLM."""
+        return self
+
 
 class Head(Trainable):
     kind = "head"
@@ -151,7 +193,10 @@ class Head(Trainable):
         """One prediction for each query, in order."""
 
     def requests(self, queries: Sequence[Query], context: "Context") -> Iterable[tuple[LLM, list[Request]]]:
-        """What `predict` is going to ask, so that the requests of all cells can be generated together."""
+        """What `predict` is going to ask, so that the requests of all cells can be generated together.
+
+        A dry run calls it with `context.fitted` empty if `fit` has yet to run; then add what `fit` would ask.
+        """
         return ()
 
 
@@ -170,6 +215,10 @@ class Context(Protocol):
     @property
     def folder(self) -> Path:
         """Where `fit` saves its state, and where that is found afterwards."""
+
+    @property
+    def resume_folder(self) -> Path:
+        """Where `fit` may keep its progress. It outlasts an interruption, and goes once `fit` returns."""
 
     @property
     def fitted(self) -> Details:

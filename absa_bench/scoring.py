@@ -63,3 +63,7 @@ class Task:
     pool: tuple[Example, ...]
     dev: tuple[Example, ...]
     match: Match
+    train: tuple[Example, ...] = ()
+    """The whole training split, for a component that `learns_from` "all labels"."""
+    unlabelled: tuple[str, ...] = ()
+    """Texts of the domain, none of them a test text, for a component that `learns_from` "unlabelled text"."""

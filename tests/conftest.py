@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.models import save_bert, save_causal_lm
+from support.models import save_bert, save_causal_lm, save_t5
 from support.server import Server
 
 settings.register_profile(
@@ -55,6 +55,11 @@ def tiny_lm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     return save_bert(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    return save_t5(tmp_path_factory.mktemp("tiny-t5"))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from absa_bench import plan
-from support import ROOT, SMOL, cli, run
+from support import ROOT, cli, run
 
 
 def test_quickstart_compares_four_retrievers_with_a_real_model():
@@ -23,18 +23,55 @@ def test_quickstart_compares_four_retrievers_with_a_real_model():
     assert len(results.cells[0].provenance["facts"]["llm"]["revision"]) == 40
 
 
+CELLS = {"table3": 64, "table4": 28, "table5": 10, "table6": 24, "table7": 24, "table8": 8, "figure2": 48}
+
+
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    return str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.mark.usefixtures("mirror")
-def test_table3_smoke_names_the_models_that_ran():
-    results = run("table3", profile="smoke")
-    assert (len(results.cells), results.failed) == (24, [])
-    assert {cell.axes["llm"] for cell in results.cells} == {SMOL}
-    assert all(f"{SMOL}: stand-in for LLaMA-13B" in cell.notes for cell in results.cells)
+@pytest.mark.parametrize("spec", CELLS)
+def test_smoke_runs_every_cell_and_says_what_stood_in(spec, shared_cache, monkeypatch):
+    monkeypatch.setenv("ABSA_BENCH_CACHE", shared_cache)
+    results = run(spec, profile="smoke")
+    assert (len(results.cells), results.failed) == (CELLS[spec], [])
+    for cell in results.cells:
+        expected = f"{cell.axes['llm']}: stand-in for" if "llm" in cell.axes else "smoke test"
+        assert any(note.startswith(expected) for note in cell.notes)
+    figures = {(cell.dataset, cell.published) for cell in results.cells if cell.published}
+    assert len(figures) == (0 if spec == "figure2" else CELLS[spec])
 
 
 @pytest.mark.usefixtures("mirror", "nltk_data")
-def test_table3_cpu_has_all_it_needs():
-    found = plan(ROOT / "benchmarks/table3.yaml", profile="cpu")
-    assert (len(found.cells), found.missing) == (24, [])
+@pytest.mark.parametrize("spec", CELLS)
+def test_cpu_has_all_it_needs(spec):
+    found = plan(ROOT / f"benchmarks/{spec}.yaml", profile="cpu")
+    assert (len(found.cells), found.missing) == (CELLS[spec], [])
+
+
+@pytest.mark.usefixtures("mirror")
+def test_a_cell_is_linked_to_the_figure_of_its_own_row(server):
+    only = {"dataset": "books", "retriever": "bm25", "shots": 2}
+    (cell,) = run("table3", set={"components.reader": server.llm()}, only=only, limit=1).cells
+    assert cell.published.model_dump() == {
+        "source": "Wang et al. 2024, Table 3",
+        "model": "LLaMA-13B",
+        "precision": 30.54,
+        "recall": 27.88,
+        "f1": 29.15,
+    }
+
+
+def test_table7_says_that_its_chat_model_is_retired(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    request = {"only": {"llm": "chatgpt", "retriever": "bm25"}}
+    (missing,) = plan("table7", set={"datasets": ["demo"]}, **request).missing
+    assert "gpt-3.5-turbo is retired" in missing
+    assert not plan(
+        "table7", set={"datasets": ["demo"], "components.chatgpt.model": "newer"}, **request
+    ).missing
 
 
 @pytest.mark.skipif(psutil.virtual_memory().total > 28e9, reason="LLaMA-13B may fit on this machine")
@@ -59,7 +96,8 @@ def test_the_wheel_holds_the_core_the_plugins_and_the_specs(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall("site")
-    assert not list(tmp_path.glob("site/absa_bench/benchmarks/*/*"))
+    assert {path.suffix for path in tmp_path.glob("site/absa_bench/benchmarks/**/*.*")} == {".yaml"}
+    assert (tmp_path / "site/absa_bench/benchmarks/wang2024/common.yaml").exists()
     done = cli("run", "quickstart", "--dry-run", env={"PYTHONPATH": "site", "PYTHONVERBOSE": "1"})
     assert "4 cells: 4 pending" in done.stdout
     assert "site/absa_bench_plugins/icl/head.py" in done.stderr

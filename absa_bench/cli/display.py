@@ -17,7 +17,8 @@ from rich.text import Text
 from absa_bench.catalogue import ComponentInfo
 from absa_bench.datafiles.summary import DataSummary
 from absa_bench.examples import POLARITIES
-from absa_bench.execution.planning import Plan
+from absa_bench.execution.dry_run import Plan
+from absa_bench.execution.spending import Usage
 from absa_bench.reporting.results import Results
 from absa_bench.reporting.table import METRICS, tabulate
 from absa_bench.storage.cache import CacheInfo
@@ -69,19 +70,24 @@ def _results(results: Results) -> Iterable[RenderableType]:
     for dataset, caption in table.datasets.items():
         rows = []
         for system in table.systems:
-            entry = table.entries[dataset, system]
+            if not (entry := table.entries.get((dataset, system))):
+                continue
             marks = "".join(f"[{number}]" for number in entry.footnotes)
             rows.append(
                 [
                     system,
                     *(entry.scores.get(name, "-") for name in METRICS),
+                    *([entry.published] if table.quoted else []),
                     f"{entry.remarks} {marks}".strip(),
                 ]
             )
         yield _text(f"\n{dataset}: {caption}", "bold")
-        yield _table(["system", *METRICS.values(), "remarks"], rows, numbers=range(1, 4))
+        headings = ["system", *METRICS.values(), *(["quoted F1"] if table.quoted else []), "remarks"]
+        yield _table(headings, rows, numbers=range(1, len(headings) - 1))
     notes = [f"[{number}] {note}" for number, note in enumerate(table.footnotes, start=1)]
-    yield _text("\n".join(["", *notes, *table.warnings, f"Report: {results.folder / 'report.html'}"]))
+    yield _text(
+        "\n".join(["", *notes, *table.quoted, *table.warnings, f"Report: {results.folder / 'report.html'}"])
+    )
 
 
 @_render.register
@@ -92,9 +98,21 @@ def _plan(plan: Plan) -> Iterable[RenderableType]:
         f"{count} {status}" for status, count in Counter(cell.status for cell in plan.cells).items()
     )
     yield _text(f"\n{len(rows)} cell{'s' * (len(rows) > 1)}: {counts}")
-    for heading, lines in {"To download": plan.downloads, "Missing": plan.missing}.items():
+    lists = {"To send": [*map(_usage, plan.usage)], "To download": plan.downloads, "Missing": plan.missing}
+    for heading, lines in lists.items():
         if lines:
             yield _text("\n- ".join([f"{heading}:", *lines]))
+
+
+def _usage(usage: Usage) -> str:
+    cost = (
+        "give its `prices` for a cost" if usage.cost is None else f"a cost of up to about {usage.cost:,.4f}"
+    )
+    uncounted = f"; {usage.uncounted_cells} more cells cannot be counted" if usage.uncounted_cells else ""
+    return (
+        f"{usage.llm}: {usage.requests:,} requests, about {usage.prompt_tokens:,} prompt tokens and at most"
+        f" {usage.completion_tokens:,} in replies; {cost}{uncounted}"
+    )
 
 
 @_render.register(list)

@@ -44,8 +44,13 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
         return isinstance(self.gold, list) and isinstance(self.flags, list)
 
 
-def read_examples(path: Path, encoding: str | None = None) -> Split:
-    """Read a JSON Lines file of labelled examples. A row with no id takes its line number."""
+class _UnlabelledRow(_Row):
+    labels: list[_LabelRow] = Field([], max_length=MAX_LABELS)
+
+
+def read_examples(path: Path, encoding: str | None = None, *, labelled: bool = True) -> Split:
+    """Read a JSON Lines file of examples. A row with no id takes its line number."""
+    row_type = _Row if labelled else _UnlabelledRow
     examples = []
     left_out: Counter[str] = Counter()
     lines_by_id: dict[str, int] = {}
@@ -53,7 +58,7 @@ def read_examples(path: Path, encoding: str | None = None) -> Split:
         if not line.strip():
             continue
         try:
-            example = _example(_Row.model_validate_json(line), number, left_out)
+            example = _example(row_type.model_validate_json(line), number, left_out)
             if (first := lines_by_id.setdefault(example.id, number)) != number:
                 raise ValueError(f"the id '{example.id}' is also on line {first}")
         except ValueError as error:

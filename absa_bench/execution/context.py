@@ -4,11 +4,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from random import Random
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from absa_bench.components import LLM, Details, Retriever, Trainable
+from absa_bench.components import LLM, Details, Extra, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Example, Query, Reply, Request, text_identity
 from absa_bench.execution.generation import Generator
@@ -20,8 +21,25 @@ from absa_bench.storage.store import Store
 T = TypeVar("T")
 
 
-def fit_key(keys: Keys, component: Trainable, task_digest: str, seed: int) -> str:
-    return digest(source_digest(__name__), keys.component(component), task_digest, seed)
+class Material:
+    """All that there is to learn from. A component sees, and is stored under, only what it declares."""
+
+    def __init__(self, whole: Task) -> None:
+        self.whole = whole
+        self.digest = cache(lambda extras: digest(self.task(extras)))
+
+    def task(self, extras: frozenset[Extra]) -> Task:
+        return replace(
+            self.whole,
+            train=self.whole.train if "all labels" in extras else (),
+            unlabelled=self.whole.unlabelled if "unlabelled text" in extras else (),
+        )
+
+
+def fit_key(keys: Keys, component: Trainable, material: Material, seed: int) -> str:
+    return digest(
+        source_digest(__name__), keys.component(component), material.digest(component.extras()), seed
+    )
 
 
 @dataclass(frozen=True)
@@ -39,12 +57,17 @@ class StoredContext:
     """Implements `components.Context`, where its members are documented."""
 
     services: Services
-    task: Task
-    task_digest: str
+    material: Material
+    extras: frozenset[Extra]
     seed: int
     folder: Path = Path()
+    resume_folder: Path = Path()
     fitted: Details = field(default_factory=dict)
     fit_seconds: float = 0.0
+
+    @cached_property
+    def task(self) -> Task:
+        return self.material.task(self.extras)
 
     def random(self, *about: object) -> Random:
         return Random(digest(self.seed, about))
@@ -58,24 +81,34 @@ class StoredContext:
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         return self.services.generator.generate(llm, requests)
 
-    def fit(self, component: Trainable, seed: int) -> "StoredContext":
-        def fit_into(folder: Path) -> Details:
+    def fit(self, component: Trainable, seed: int) -> Self:
+        if undeclared := component.extras() - self.extras:
+            raise AbsaBenchError(f"to fit {component.label}, add '{min(undeclared)}' to `learns_from`")
+        own = replace(self, extras=component.extras(), seed=seed, fitted={})
+
+        def fit_into(folder: Path, resume_folder: Path) -> Details:
             started = time.perf_counter()
-            fitted = component.fit(replace(self, seed=seed, folder=folder, fitted={}))
+            fitted = component.fit(replace(own, folder=folder, resume_folder=resume_folder))
             return {"fitted": fitted or {}, "fit_seconds": time.perf_counter() - started}
 
-        key = fit_key(self.services.keys, component, self.task_digest, seed)
-        folder, details = self.services.store.fitted(key, fit_into)
-        return replace(self, seed=seed, folder=folder, **details)
+        folder, details = self.services.store.fitted(self._fit_key(component, seed), fit_into)
+        return replace(own, folder=folder, **details)
 
     def select(
         self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int
     ) -> list[list[Example]]:
-        key = digest(fit_key(self.services.keys, retriever, self.task_digest, seed), queries, k)
         rows = self.services.store.remember(
-            "selections", key, lambda: self.fit(retriever, seed)._select_without_copies(retriever, queries, k)
+            "selections",
+            self._selection_key(retriever, seed, queries, k),
+            lambda: self.fit(retriever, seed)._select_without_copies(retriever, queries, k),
         )
         return [[self.task.pool[index] for index in row] for row in rows]
+
+    def _fit_key(self, component: Trainable, seed: int) -> str:
+        return fit_key(self.services.keys, component, self.material, seed)
+
+    def _selection_key(self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int) -> str:
+        return digest(self._fit_key(retriever, seed), queries, k)
 
     def _select_without_copies(
         self, retriever: Retriever, queries: Sequence[Query], k: int

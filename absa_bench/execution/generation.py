@@ -3,11 +3,13 @@
 import gc
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import chain
 
 from absa_bench.components import LLM, Engine
 from absa_bench.errors import AbsaBenchError, StorageError, UnavailableError, explain
 from absa_bench.examples import Reply, Request
 from absa_bench.execution.progress import Progress
+from absa_bench.execution.spending import Budget
 from absa_bench.storage.keys import Keys, digest
 from absa_bench.storage.store import Store
 
@@ -15,8 +17,8 @@ from absa_bench.storage.store import Store
 class Generator:
     """Keeps one model loaded at a time, and remembers for the rest of the run what has failed."""
 
-    def __init__(self, store: Store, keys: Keys, progress: Progress) -> None:
-        self._store, self._keys, self._progress = store, keys, progress
+    def __init__(self, store: Store, keys: Keys, progress: Progress, budget: Budget) -> None:
+        self._store, self._keys, self._progress, self._budget = store, keys, progress, budget
         self._loaded: dict[str, Engine] = {}
         self._unavailable: dict[str, str] = {}
         self._failed: dict[str, str] = {}
@@ -70,9 +72,11 @@ class Generator:
 
     def _ask(self, llm: LLM, pending: dict[Request, str]) -> None:
         engine = self._engine(llm)
-        with self._progress.bar(f"generating with {llm.label}", len(pending)) as advance:
-            for request, reply in engine.generate(list(pending)):
+        instalments = self._budget.instalments(llm, list(pending))
+        with self._progress.bar(f"asking {llm.label}", len(pending)) as advance:
+            for request, reply in chain.from_iterable(map(engine.generate, instalments)):
                 key = pending.pop(request)
+                self._budget.charge(llm, request, reply)
                 if isinstance(reply, Exception):
                     self._failed[key] = explain(reply)
                 elif reply.too_long:

@@ -61,7 +61,7 @@ def collect(
         versions={"python": platform.python_version(), "absa-bench": version("absa-bench")}
         | {offer.package: offer.version for offer in offers},
         machine={"system": platform.system(), "architecture": platform.machine(), "cores": cpu_count()},
-        spec=grid.spec.model_dump(mode="json", exclude={"profiles"}),
+        spec=grid.spec.model_dump(mode="json", exclude={"profiles", "published"}),
         datasets={name: _dataset_details(job) for name, job in a_job_of_each_dataset.items()},
         cells=cells,
     )
@@ -78,7 +78,9 @@ def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> 
         status="failed",
         examples=len(data.test),
         axes=cell.system.axes,
+        published=cell.published,
         notes=cell.system.notes + dataset_note,
+        learns_from=sorted(cell.system.head.extras()),
         provenance={
             "key": job.key,
             "pool": {"examples": len(data.task.pool), "digest": data.digests["pool"]},

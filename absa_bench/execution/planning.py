@@ -1,20 +1,19 @@
-"""Find out, before any work, what a run would do and what stands in its way."""
+"""Find out, before any work, which cells are stored and what stands in the way of the others."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 from absa_bench.components import Component, Dataset
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
-from absa_bench.examples import Example, Query, Split
-from absa_bench.execution.context import fit_key
+from absa_bench.examples import Example, Query, Split, text_identity
+from absa_bench.execution.context import Material, fit_key
+from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
-from absa_bench.specs.grid import Cell, Filters, Grid, load_grid
-from absa_bench.specs.layers import Overrides, SpecSource
-from absa_bench.storage.cache import cache_folder
+from absa_bench.specs.grid import Cell, Grid, load_grid
+from absa_bench.specs.layers import SpecSource
 from absa_bench.storage.keys import Keys, digest
 from absa_bench.storage.store import Store
 
@@ -26,8 +25,12 @@ class Data:
     """A dataset as a cell sees it: its pool drawn and its test split cut."""
 
     splits: dict[str, Split]
-    task: Task
+    material: Material
     test: tuple[Example, ...]
+
+    @property
+    def task(self) -> Task:
+        return self.material.whole
 
     @cached_property
     def queries(self) -> tuple[Query, ...]:
@@ -35,7 +38,7 @@ class Data:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        parts = {"task": self.task, "pool": self.task.pool, "test": self.test, "queries": self.queries}
+        parts = {"pool": self.task.pool, "test": self.test, "queries": self.queries}
         return {name: digest(part) for name, part in parts.items()}
 
 
@@ -67,55 +70,6 @@ class Survey:
         )
 
 
-@dataclass(frozen=True)
-class PlannedCell:
-    dataset: str
-    system: str
-    seed: int
-    axes: dict[str, Any]
-    examples: int | None
-    status: str
-    """`stored`, `pending`, or `blocked` by what is `missing`."""
-    missing: list[str]
-
-
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    cells: list[PlannedCell]
-    missing: list[str]
-    downloads: list[str]
-
-
-def plan(
-    spec: SpecSource,
-    *,
-    profile: str | None = None,
-    set: Overrides = (),
-    only: Filters = (),
-    limit: int | None = None,
-) -> Plan:
-    """What `run` would do with the same arguments. It needs no model and no key."""
-    grid = load_grid(spec, profile, set, only, limit)
-    with closing(Store(cache_folder())) as store:
-        found = survey(grid, store, Keys())
-        missing = found.missing + profile_advice(found, grid, spec, store)
-    cells = []
-    to_run: dict[str, Component] = {}
-    for cell in grid.cells:
-        job, obstacles = found.jobs.get(cell), [explain(error) for error in found.obstacles.get(cell, [])]
-        status = "blocked" if obstacles else "stored" if cell in found.stored else "pending"
-        examples = len(job.data.test) if job else None
-        system = cell.system
-        cells.append(
-            PlannedCell(cell.dataset.label, system.name, cell.seed, system.axes, examples, status, obstacles)
-        )
-        if status == "pending":
-            to_run |= {repr(part): part for part in system.head.walk()}
-    downloads = dict.fromkeys(name for part in to_run.values() for name in part.downloads())
-    return Plan(grid.spec.name, cells, missing, list(downloads))
-
-
 def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
     """Load the data, look for each cell in the store, and check the components of those not there."""
     found = Survey()
@@ -130,14 +84,14 @@ def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
             continue
         unkeyed: list[Exception] = []
         with _collecting(unkeyed):
-            fitted = fit_key(keys, cell.system.head, data.digests["task"], cell.seed)
+            fitted = fit_key(keys, cell.system.head, data.material, cell.seed)
             found.jobs[cell] = job = Job(cell, data, digest(fitted, data.digests["queries"]))
             if store.holds("predictions", [job.key]):
                 found.stored.add(cell)
                 continue
         for part in cell.system.head.walk():
             if (repr(part), data) not in checked:
-                checked[repr(part), data] = _check(part, data.task, keys)
+                checked[repr(part), data] = _check(part, data.material.task(part.extras()), keys, grid)
             obstacles += checked[repr(part), data]
         if obstacles or unkeyed:
             found.obstacles[cell] = obstacles or unkeyed
@@ -158,8 +112,10 @@ def profile_advice(found: Survey, grid: Grid, spec: SpecSource, store: Store) ->
     return [f"This spec fits on this machine with {' or '.join(sorted(fitting))}."] if fitting else []
 
 
-def _check(component: Component, task: Task, keys: Keys) -> list[Exception]:
+def _check(component: Component, task: Task, keys: Keys, grid: Grid) -> list[Exception]:
     obstacles: list[Exception] = []
+    with _collecting(obstacles):
+        Budget(grid.spec.max_cost).check(component)
     with _collecting(obstacles):
         component.check(task)
         keys.facts(component)
@@ -189,11 +145,15 @@ class _Loader:
         key = dataset.label, self._spec.pool.seed_for(seed)
         if key not in self._data:
             splits = self._load(dataset)
-            train, dev, test = (splits.get(name, Split(())).examples for name in ("train", "dev", "test"))
+            train, dev, test, more = (
+                splits.get(name, Split(())).examples for name in ("train", "dev", "test", "unlabelled")
+            )
             if not test:
                 raise UsageError(f"{dataset.label} has no test examples")
-            task = Task(self._spec.pool.draw(train, seed), dev, dataset.match)
-            self._data[key] = Data(splits, task, test[: self._spec.limit])
+            held_out = {text_identity(example.text) for example in test}
+            texts = tuple(each.text for each in train + more if text_identity(each.text) not in held_out)
+            task = Task(self._spec.pool.draw(train, seed), dev, dataset.match, train, texts)
+            self._data[key] = Data(splits, Material(task), test[: self._spec.limit])
         return self._data[key]
 
     def _load(self, dataset: Dataset) -> dict[str, Split]:

@@ -15,6 +15,7 @@ from absa_bench.execution.generation import Generator
 from absa_bench.execution.outcomes import Outcome, collect, plain_outcome, read_outcome
 from absa_bench.execution.planning import Job, profile_advice, survey
 from absa_bench.execution.progress import Progress
+from absa_bench.execution.spending import Budget
 from absa_bench.reporting.directory import claim_directory, default_directory, write_directory
 from absa_bench.reporting.results import Results
 from absa_bench.specs.grid import Filters, load_grid
@@ -57,7 +58,8 @@ def run(
         bars.say(
             f"{grid.spec.name}: {len(jobs)} cell{'s' * (len(jobs) > 1)}, {len(found.stored)} already stored"
         )
-        computed = _Execution(Services(store, keys, bars, Generator(store, keys, bars))).run(pending)
+        generator = Generator(store, keys, bars, Budget(grid.spec.max_cost))
+        computed = _Execution(Services(store, keys, bars, generator)).run(pending)
         outcomes = {
             job: computed.get(job) or read_outcome(store.get("predictions", [job.key])[job.key])
             for job in jobs
@@ -76,7 +78,7 @@ class _Execution:
         keys = self.services.keys
         groups = defaultdict(list)
         for job in jobs:
-            llms = [part for part in job.cell.system.head.walk() if isinstance(part, LLM)]
+            llms = [part for part in job.cell.system.head.parts().values() if isinstance(part, LLM)]
             groups[frozenset(map(keys.component, llms))].append(job)
         with self.services.progress.bar("cells", len(jobs)) as advance:
             for group in groups.values():
@@ -96,9 +98,7 @@ class _Execution:
         for job in jobs:
             head, seed = job.cell.system.head, job.cell.seed
             with self._isolated(job):
-                context = StoredContext(self.services, job.data.task, job.data.digests["task"], seed).fit(
-                    head, seed
-                )
+                context = StoredContext(self.services, job.data.material, head.extras(), seed).fit(head, seed)
                 for llm, requests in head.requests(job.data.queries, context):
                     asked.setdefault(self.services.keys.component(llm), (llm, []))[1].extend(requests)
                 contexts[job] = context

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from absa_bench.specs.published import Published
+
 FORMAT = 1
 
 
@@ -17,12 +19,16 @@ class CellResult(BaseModel):
     axes: dict[str, Any]
     metrics: dict[str, float] | None = None
     """Percentages; None in a failed cell."""
+    published: Published | None = None
+    """A paper's figures for the system that this cell reproduces: quoted, not measured."""
     predictions: str | None = None
     """The predictions file, relative to the run directory."""
     error: str | None = None
     flags: dict[str, int] = {}
     """How many predictions carry each flag, such as "unparsable"."""
     notes: list[str] = []
+    learns_from: list[str] = []
+    """What the system used beyond the pool and the dev split."""
     tokens: dict[str, int] = {}
     seconds: dict[str, float] = {}
     """What the cell took when it was computed, which may have been in an earlier run."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import mean, stdev
 
 from absa_bench.reporting.results import CellResult, Results
+from absa_bench.specs.published import Published
 
 METRICS = {"precision": "P", "recall": "R", "f1": "F1"}
 
@@ -16,6 +17,8 @@ class Entry:
     scores: dict[str, str]
     remarks: str
     footnotes: list[int]
+    published: str
+    """The F1 that a paper gives, if any."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Table:
     entries: dict[tuple[str, str], Entry]
     """By dataset and system."""
     footnotes: list[str]
+    quoted: list[str]
+    """Where the published figures are from."""
     warnings: list[str]
 
 
@@ -41,6 +46,7 @@ def tabulate(results: Results) -> Table:
         datasets={dataset: _caption(results, cells) for (dataset, _), cells in groups.items()},
         entries={key: _entry(cells, footnotes) for key, cells in groups.items()},
         footnotes=list(footnotes),
+        quoted=_sources([cell.published for cell in results.cells if cell.published]),
         warnings=[
             f"{name}: {each['examples']} {each['split']} texts are also in {each['also_in']}."
             " No text is ever its own demonstration."
@@ -63,13 +69,23 @@ def _entry(cells: list[CellResult], footnotes: dict[str, int]) -> Entry:
     errors = [f"failed: {cell.error}" for cell in cells if cell.error]
     notes = dict.fromkeys([*(note for cell in cells for note in cell.notes), *errors])
     numbers = sorted(footnotes.setdefault(note, len(footnotes) + 1) for note in notes)
+    published = f"{figure.f1:.2f}" if (figure := cells[0].published) else ""
     if errors:
-        return Entry(
-            {}, "failed" + (f" in {len(errors)} of {len(cells)} seeds" if len(cells) > 1 else ""), numbers
-        )
+        seeds = f" in {len(errors)} of {len(cells)} seeds" if len(cells) > 1 else ""
+        return Entry({}, f"failed{seeds}", numbers, published)
     flags = sum((Counter(cell.flags) for cell in cells), Counter[str]())
     scores = {name: _spread([cell.metrics[name] for cell in cells if cell.metrics]) for name in METRICS}
-    return Entry(scores, ", ".join(f"{count} {flag}" for flag, count in flags.most_common()), numbers)
+    remarks = ", ".join(f"{count} {flag}" for flag, count in flags.most_common())
+    return Entry(scores, remarks, numbers, published)
+
+
+def _sources(figures: list[Published]) -> list[str]:
+    lines = []
+    for source in dict.fromkeys(figure.source for figure in figures):
+        models = dict.fromkeys(each.model for each in figures if each.source == source and each.model)
+        used = f", with its own settings and {', '.join(models)}" if models else ""
+        lines.append(f"Quoted F1 is not measured here: it is from {source}{used}.")
+    return lines
 
 
 def _spread(values: list[float]) -> str:

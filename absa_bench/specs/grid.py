@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from absa_bench.components import Dataset
 from absa_bench.errors import UsageError, unknown
 from absa_bench.registry import Registry
 from absa_bench.specs.building import Builder, limit_cells, validate
+from absa_bench.specs.by_dataset import for_dataset
 from absa_bench.specs.layers import Overrides, SpecSource, compose
+from absa_bench.specs.published import Figures, Published
 from absa_bench.specs.schema import Spec
 from absa_bench.specs.source import mistake
-from absa_bench.specs.systems import System, as_text, expand_systems, flattened
+from absa_bench.specs.systems import System, as_text, expand_systems
 
 Filters = Mapping[str, Any] | Sequence[str]
 
@@ -23,6 +24,7 @@ class Cell:
     dataset: Dataset
     system: System
     seed: int
+    published: Published | None
 
     def __str__(self) -> str:
         return f"{self.dataset.label} | {self.system.name} | seed {self.seed}"
@@ -47,14 +49,34 @@ def load_grid(
     # Entries come from the document, where they still know their lines.
     builder = Builder(Registry(), document.get("components", {}))
     datasets = _datasets(document, builder)
-    systems = expand_systems(document["systems"], builder)
+    systems = _systems(document, datasets, builder)
     # The spec is saved with the results. Values that nothing has validated, a pasted key say, are left out.
     used = {name: entry for name, entry in spec.components.items() if name in builder.used}
     spec = spec.model_copy(update={"components": used})
     builder.check_unused()
-    limit_cells(len(datasets) * len(systems) * len(spec.seeds))
-    cells = [Cell(dataset, system, seed) for dataset in datasets for system in systems for seed in spec.seeds]
+    figures = Figures(document["published"]) if spec.published else None
+    cells = [
+        Cell(dataset, system, seed, figures.of(dataset.label, system) if figures else None)
+        for dataset, own in zip(datasets, systems, strict=True)
+        for system in own
+        for seed in spec.seeds
+    ]
     return Grid(spec, profile, _select(cells, only), builder.registry)
+
+
+def _systems(document: dict[str, Any], datasets: list[Dataset], builder: Builder) -> list[list[System]]:
+    """Each dataset's systems."""
+    known = {*(dataset.label for dataset in datasets), *builder.registry.offers["dataset"]}
+    common = {"components": builder.named, "systems": document["systems"]}
+    systems: list[list[System]] = []
+    previous, count = None, 0
+    for dataset in datasets:
+        own = for_dataset(common, dataset.label, known)
+        builder.named = own.get("components", {})
+        systems.append(systems[-1] if own == previous else expand_systems(own["systems"], builder))
+        previous, count = own, count + len(systems[-1]) * len(document.get("seeds", [0]))
+        limit_cells(count)
+    return systems
 
 
 def _check_profiles(profiles: dict[str, dict[str, Any]]) -> None:
@@ -87,13 +109,8 @@ def _datasets(document: dict[str, Any], builder: Builder) -> list[Dataset]:
 def _select(cells: list[Cell], only: Filters) -> list[Cell]:
     """Keep the cells that have, on every axis named, one of the values named."""
 
-    @cache
-    def system_coordinates(system: System) -> set[tuple[str, str]]:
-        options = {(path, as_text(value)) for path, value in flattened(system.head)}
-        return {("system", system.name), *system.aliases, *options}
-
     def values(cell: Cell, axis: str) -> set[str]:
-        own = {("dataset", cell.dataset.label), ("seed", str(cell.seed)), *system_coordinates(cell.system)}
+        own = {("dataset", cell.dataset.label), ("seed", str(cell.seed)), *cell.system.coordinates}
         return {value for name, value in own if name == axis}
 
     kept = cells

@@ -72,6 +72,8 @@ def _profile(document: dict[str, Any], name: str) -> dict[str, Any]:
 def _merge(base: Any, layer: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(layer, dict)) or "sweep" in layer or "sweep" in base:
         return layer
+    if ("by_dataset" in base) != ("by_dataset" in layer):
+        return layer
     swapped = "use" in base and layer.get("use", base["use"]) != base["use"]
     written_last = {key: key for key in layer}
     merged = {written_last.get(key) or _kept(key, swapped): value for key, value in base.items()}

@@ -39,6 +39,8 @@ class Spec(Options):
     pool: Annotated[Pool, BeforeValidator(_pool_shorthand)] = Pool()
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0], min_length=1)
     limit: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(None, ge=0)
+    published: str | None = None
     components: dict[str, Any] = Field({})
     systems: list[dict[str, Any]] = Field(min_length=1)
     profiles: dict[str, dict[str, Any]] = Field({})

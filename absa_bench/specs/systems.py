@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -14,6 +15,10 @@ from absa_bench.specs.building import Builder, Point, limit_cells, sweep_values
 from absa_bench.specs.source import mistake
 
 _DESCRIPTIVE = {"use", "name", "note"}
+_EXTRAS = {
+    "all labels": "trained on the labels of the whole training split, not only the pool's",
+    "unlabelled text": "also trained on unlabelled text, the training split's included",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +33,14 @@ class System:
         parts = list(self.head.walk())
         # A name must not hide which model ran.
         renamed = [f"{part.name} is {part.title}" for part in parts if part.name and isinstance(part, LLM)]
-        return renamed + [
-            f"{part.label}: " * (part is not self.head) + part.note for part in parts if part.note
-        ]
+        own = [f"{part.label}: " * (part is not self.head) + part.note for part in parts if part.note]
+        return [*dict.fromkeys(renamed + own), *(_EXTRAS[extra] for extra in sorted(self.head.extras()))]
+
+    @cached_property
+    def coordinates(self) -> set[tuple[str, str]]:
+        """Each axis and value by which it can be picked."""
+        options = {(path, as_text(value)) for path, value in flattened(self.head)}
+        return {("system", self.name), *self.aliases, *options}
 
 
 def expand_systems(entries: Iterable[dict[str, Any]], builder: Builder) -> list[System]:

@@ -66,13 +66,19 @@ class Store:
             found = self.get(kind, [key])
         return found[key]
 
-    def fitted(self, key: str, fit: Callable[[Path], Any]) -> tuple[Path, Any]:
-        """The folder that `fit` fills and the value it returns, made at most once."""
+    def fitted(self, key: str, fit: Callable[[Path, Path], Any]) -> tuple[Path, Any]:
+        """The folder that `fit` fills and the value it returns, made at most once.
+
+        Its second argument is a folder for its progress, which is kept until it succeeds.
+        """
         folder = self.root / "fitted" / key
         if (manifest := _whole(folder)) is None:
             with self.lock(key):
                 manifest = _whole(folder) or _fill(folder, fit)
         return folder, manifest["details"]
+
+    def is_fitted(self, key: str) -> bool:
+        return _whole(self.root / "fitted" / key) is not None
 
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
@@ -131,13 +137,15 @@ def _whole(folder: Path) -> dict[str, Any] | None:
     return None
 
 
-def _fill(folder: Path, fit: Callable[[Path], Any]) -> Any:
+def _fill(folder: Path, fit: Callable[[Path, Path], Any]) -> Any:
     """Fit into an empty folder. The manifest is written last, so a killed fit leaves nothing that counts."""
     shutil.rmtree(folder, ignore_errors=True)
+    progress = folder.with_suffix(".resume")
     with writing_to(folder):
         folder.mkdir(parents=True)
+        progress.mkdir(exist_ok=True)
     try:
-        details = fit(folder)
+        details = fit(folder, progress)
         files = [path for path in folder.rglob("*") if path.is_file()]
         for path in files:
             with path.open("rb+") as file:
@@ -147,7 +155,10 @@ def _fill(folder: Path, fit: Callable[[Path], Any]) -> Any:
         (folder / _MANIFEST).write_bytes(manifest.encode())
     except BaseException as error:
         shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            progress.rmdir()  # If it is empty.
         if isinstance(error, OSError) and error.errno in _NO_SPACE:
             raise cannot_write(folder.parent, error.strerror) from error
         raise
+    shutil.rmtree(progress, ignore_errors=True)
     return json.loads(manifest)

@@ -24,7 +24,8 @@ class Stopwatch:
 def ours(dataset, size):
     task, watch = absa_bench.Task(workloads.pool(dataset, size), (), absa_bench.Match()), Stopwatch()
     folder = absa_bench.cache_folder()
-    RETRIEVER.fit(SimpleNamespace(task=task, folder=folder, random=lambda *_: Random(0), progress=watch))
+    folders = {"folder": folder, "resume_folder": folder}
+    RETRIEVER.fit(SimpleNamespace(task=task, random=lambda *_: Random(0), progress=watch, **folders))
     return watch.seconds, None
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import permutations
 
 import absa_bench
-from absa_bench_plugins.icl.prompt import Prompt, Template, format_labels
+from absa_bench_plugins.toolkit.prompt import Prompt, Template, format_labels
 
 RETRIEVERS = ["random", "bm25", {"use": "dense", "model": "sentence-transformers/all-MiniLM-L6-v2"}]
 WARM_UP = [

@@ -51,6 +51,14 @@ def column(results, name, index=0):
     return [row[name] for row in rows(results, index)]
 
 
+def fitted(results, index=0):
+    return results.cells[index].provenance["fitted"]
+
+
+def head_spec(head, datasets=("demo",), **options):
+    return {"datasets": list(datasets), "systems": [{"head": head} | options]}
+
+
 def write_examples(name, examples):
     """Each example is a text, or a text followed by (aspect, polarity) pairs. Ids count from 0."""
     lines = []

@@ -37,7 +37,7 @@ def save_causal_lm(folder, architecture="llama", seed=0, **config):
 def save_bert(folder):
     import torch
     from tokenizers import BertWordPieceTokenizer
-    from transformers import BertConfig, BertModel, BertTokenizer
+    from transformers import BertConfig, BertForPreTraining, BertTokenizer
 
     pieces = BertWordPieceTokenizer()
     pieces.train_from_iterator(_TEXT, vocab_size=800, show_progress=False)
@@ -45,5 +45,31 @@ def save_bert(folder):
     BertTokenizer({token: id for id, token in enumerate(vocabulary)}).save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.2, **shape)).save_pretrained(folder)
+    config = BertConfig(vocab_size=len(vocabulary), initializer_range=0.2, **shape)
+    BertForPreTraining(config).save_pretrained(folder)
+    return str(folder)
+
+
+def save_sentencepiece(file, **options):
+    import sentencepiece
+
+    with open(file, "wb") as stream:  # noqa: PTH123
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(_TEXT), model_writer=stream, minloglevel=2, num_threads=1, **options
+        )
+    return sentencepiece.SentencePieceProcessor(str(file))
+
+
+def save_t5(folder):
+    import torch
+    from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer
+
+    ids = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    save_sentencepiece(folder / "spiece.model", vocab_size=400, character_coverage=1, **ids)
+    T5Tokenizer.from_pretrained(folder).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"d_model": 48, "d_kv": 12, "d_ff": 96, "num_layers": 2, "num_heads": 4, "dropout_rate": 0.0}
+    T5ForConditionalGeneration(T5Config(vocab_size=500, decoder_start_token_id=0, **shape)).save_pretrained(
+        folder
+    )
     return str(folder)

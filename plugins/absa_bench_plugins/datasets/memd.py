@@ -5,18 +5,19 @@ import re
 from collections import Counter
 from typing import Any, ClassVar
 
-from absa_bench import Dataset, Example, Label, Split
+from absa_bench import Example, Label, Split
+from absa_bench_plugins.datasets.base import Reviews
 from absa_bench_plugins.toolkit.downloads import Repository
 
 _MEMD = Repository("NUSTM/MEMD-ABSA", "34dd1d96d716e076c6b3ac5cea35505a726155ba")
 _POLARITIES = {"POS": "positive", "NEU": "neutral", "NEG": "negative"}
 
 
-class _Memd(Dataset):
+class _Memd(Reviews):
     domain: ClassVar[str]
     checksums: ClassVar[dict[str, str]]
 
-    def load(self) -> dict[str, Split]:
+    def labelled(self) -> dict[str, Split]:
         return {
             name: _split(
                 json.loads(_MEMD.read(f"MEMD_ABSA_Dataset/{self.domain}/{name.title()}.json", sha256)), name

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar, NamedTuple
 
-from absa_bench import Dataset, Example, Label, Split
+from absa_bench import Example, Label, Split
+from absa_bench_plugins.datasets.base import Reviews
 from absa_bench_plugins.toolkit.downloads import Repository
 
 _ASGCN = Repository("GeneZC/ASGCN", "02783d78899ac106d125dd1e3d7fd4c4ae069c59")
@@ -13,11 +14,11 @@ _POLARITIES = {"1": "positive", "0": "neutral", "-1": "negative"}
 _DEV_SENTENCES = 150
 
 
-class _SemEval14(Dataset):
+class _SemEval14(Reviews):
     domain: ClassVar[str]
     checksums: ClassVar[dict[str, str]]
 
-    def load(self) -> dict[str, Split]:
+    def labelled(self) -> dict[str, Split]:
         train, test = (
             tuple(_sentences(_ASGCN.read(f"datasets/semeval14/{self.domain}_{name}.raw", sha256), name))
             for name, sha256 in self.checksums.items()

@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -21,10 +20,10 @@ from absa_bench import (
     UsageError,
 )
 from absa_bench_plugins.icl.parser import parse
-from absa_bench_plugins.icl.prompt import Prompt, Style, Template
+from absa_bench_plugins.toolkit.prompt import Wording
 
 
-class InContext(Head):
+class InContext(Wording, Head):
     """Few-shot prompting as in Wang et al. 2024: an instruction, retrieved demonstrations, then the text."""
 
     axes = ("retriever", "shots", "llm")
@@ -35,21 +34,15 @@ class InContext(Head):
     """What chooses the demonstrations; not needed for 0 shots."""
     shots: int = Field(4, ge=0)
     """Demonstrations in each prompt."""
-    instruction: Literal["TI-1", "TI-2", "none"] | None = "TI-1"
-    """The paper's task instruction, the other one of its Table 8, or none."""
-    format: Literal["DF-1", "DF-2"] = "DF-1"
-    """The field names: Review and Label, or Input and Output."""
-    label_style: Style = "code"
-    """`[[staff, negative]]` as in the authors' code, or numbered `[(staff, negative)]` as in Figure 1."""
     order: Literal["best-first", "best-last"] = "best-first"
     """Where the retriever's best demonstration goes."""
-    template: Template = Template()
-    """Your own `instruction`, `demonstration` (with {text} and {labels}) or `separator`."""
 
     @model_validator(mode="after")
-    def _shots_need_a_retriever(self) -> Self:
+    def _bind_retriever(self) -> Self:
         if self.shots and self.retriever is None:
             raise ValueError(f"{self.shots} shots need a `retriever`, such as bm25")
+        if self.retriever:
+            vars(self)["retriever"] = self.retriever.serving(self)
         return self
 
     @property
@@ -79,8 +72,13 @@ class InContext(Head):
         return {"chosen": scores.index(max(scores)), "retrievers": candidates}
 
     def requests(self, queries: Sequence[Query], context: Context) -> Iterator[tuple[LLM, list[Request]]]:
-        demonstrations = self._retrieve(queries, context.fitted.get("chosen", 0), context)
-        yield self.llm, [self._request(*each, context) for each in zip(queries, demonstrations, strict=True)]
+        asked = [(queries, context.fitted.get("chosen", 0))]
+        trials = len(self.retriever.candidates(context)) if self.retriever and self.shots else 1
+        if trials > 1 and not context.fitted:
+            asked += [([example.query for example in context.task.dev], index) for index in range(trials)]
+        for own, candidate in asked:
+            pairs = zip(own, self._retrieve(own, candidate, context), strict=True)
+            yield self.llm, [self._request(query, shown, context) for query, shown in pairs]
 
     def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
         return self._predict(queries, context.fitted.get("chosen", 0), context)
@@ -114,14 +112,14 @@ class InContext(Head):
 
     def _request(self, query: Query, best_first: list[Example], context: Context) -> Request:
         return Request(
-            self._prompt.render(self._ordered(best_first), query.text), stop=("\n",), seed=context.seed
+            self.prompt.render(self._ordered(best_first), query.text), stop=("\n",), seed=context.seed
         )
 
     def _prediction(
         self, query: Query, best_first: list[Example], request: Request, reply: Reply, match: Match
     ) -> Prediction:
         answered = reply.problem in (None, "cut off")
-        labels = parse(reply.text, query.text, self._prompt.markers) if answered else ()
+        labels = parse(reply.text, query.text, self.prompt.markers) if answered else ()
         if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
             labels = tuple(dict.fromkeys(labels))
         flags = [
@@ -138,7 +136,3 @@ class InContext(Head):
 
     def _ordered(self, best_first: list[Example]) -> list[Example]:
         return best_first if self.order == "best-first" else best_first[::-1]
-
-    @cached_property
-    def _prompt(self) -> Prompt:
-        return Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)

@@ -12,7 +12,7 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from absa_bench import POLARITIES, Label
-from absa_bench_plugins.icl.prompt import one_line
+from absa_bench_plugins.toolkit.prompt import one_line
 
 _QUOTES = "\"'`*“”‘’"
 _CLOSERS = {"[": r"\]", "(": r"\)"}

@@ -8,4 +8,10 @@ def absa_bench_llms() -> dict[str, str]:
     return {
         "transformers": f"{__name__}.local.options:LocalLLM",
         "openai": f"{__name__}.hosted.options:HostedLLM",
+        "llama-7b": f"{__name__}.named:Llama7B",
+        "llama-13b": f"{__name__}.named:Llama13B",
+        "llama-30b": f"{__name__}.named:Llama30B",
+        "gpt-j-6b": f"{__name__}.named:GPTJ",
+        "baichuan2-7b": f"{__name__}.named:Baichuan2",
+        "chatgpt": f"{__name__}.named:ChatGPT",
     }

@@ -25,14 +25,17 @@ class BM25(Retriever):
         return {"rank-bm25": version("rank-bm25")}
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
+        return self.rank([each.text for each in context.task.pool], [query.text for query in queries], k)
+
+    def rank(self, texts: Sequence[str], queries: Sequence[str], k: int) -> Iterator[list[int]]:
         import numpy as np
         from rank_bm25 import BM25Okapi
 
-        documents = [example.text.lower().split() for example in context.task.pool]
+        documents = [text.lower().split() for text in texts]
         index = BM25Okapi(documents, k1=self.k1, b=self.b, epsilon=self.epsilon)
         # A query's score is the sum of its words' scores, and words recur: score each once.
         word_scores = lru_cache(maxsize=20_000_000 // len(documents))(lambda word: index.get_scores([word]))
         for query in queries:
-            words = [word for word in query.text.lower().split() if word in index.idf]
+            words = [word for word in query.lower().split() if word in index.idf]
             scores = sum(map(word_scores, words), np.zeros(len(documents)))
             yield np.argsort(-scores, kind="stable")[:k].tolist()

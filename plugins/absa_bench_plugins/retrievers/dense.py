@@ -1,7 +1,11 @@
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from absa_bench import Context, Query, Retriever
 from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 
 class Dense(Pretrained, Retriever):
@@ -14,15 +18,18 @@ class Dense(Pretrained, Retriever):
     prefix: str | None = None
     """Text put before every sentence, such as "query: " for E5 models."""
 
-    def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
+    def encoder(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
         from absa_bench_plugins.toolkit.loading import loading
 
         with loading(self):
-            model = SentenceTransformer(
+            return SentenceTransformer(
                 self.model, device=self.placement.device, **self.loading_options()
             ).float()
+
+    def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
+        model = self.encoder()
         pool_texts = [example.text for example in context.task.pool]
         texts = list(dict.fromkeys(pool_texts + [query.text for query in queries]))
         encoded = model.encode(texts, prompt=self.prefix, normalize_embeddings=True, show_progress_bar=False)

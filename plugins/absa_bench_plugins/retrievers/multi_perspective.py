@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from random import Random
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from absa_bench import Context, Details, Example, Options, Query, Retriever, Task, UsageError
 from absa_bench_plugins.retrievers.pos_tags import TaggerName, fetch_nltk_tagger, load_tagger
-from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
-from absa_bench_plugins.toolkit.devices import DType, Placement, place
+from absa_bench_plugins.toolkit.checkpoints import ModelName
+from absa_bench_plugins.toolkit.trained import Trained
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,7 +31,7 @@ class Weights(Options):
     sentiment: float = Field(1.0, ge=0)
 
 
-class MultiPerspective(Pretrained, Retriever):
+class MultiPerspective(Trained, Retriever):
     """An encoder trained to place a sentence near three views of it; examples are chosen by summed rank.
 
     The views are the sentence again under other dropout (semantics), its part-of-speech tags (syntax), and
@@ -41,7 +42,7 @@ class MultiPerspective(Pretrained, Retriever):
     A query is embedded once, the pool is ranked against it under each view, and the least rank sums win.
     """
 
-    libraries = (*Pretrained.libraries, "nltk")
+    libraries = (*Trained.libraries, "nltk")
 
     model: ModelName = "google-bert/bert-base-uncased"
     """The encoder: a hub name, or a folder."""
@@ -63,20 +64,12 @@ class MultiPerspective(Pretrained, Retriever):
     """Passes over the pool."""
     batch_size: int = Field(32, ge=2)
     """Examples in a step; each is a negative for the others."""
-    learning_rate: float = Field(3e-5, gt=0)
-    """AdamW's, falling linearly to zero."""
     temperature: float = Field(0.5, gt=0)
     """Of the contrastive loss."""
     dropout: float = Field(0.1, ge=0, lt=1)
     """Throughout the encoder."""
-    weight_decay: float = Field(0.01, ge=0)
-    """Not applied to biases and normalisation weights."""
-    max_grad_norm: float = Field(10.0, gt=0)
-    """Gradients are clipped to this norm."""
-    max_length: int = Field(128, ge=3)
-    """The most tokens that the encoder reads."""
-    dtype: DType = "auto"
-    """Of the arithmetic in training; auto is 16 bits where that is fast. Weights and search are float32."""
+    weight_decay: NonNegativeFloat = 0.01
+    max_grad_norm: PositiveFloat = 10.0
 
     @model_validator(mode="before")
     @classmethod
@@ -90,14 +83,6 @@ class MultiPerspective(Pretrained, Retriever):
         if len(set(self.views)) < len(self.views):
             raise ValueError("a view is listed twice")
         return self
-
-    @property
-    def placement(self) -> Placement:
-        return place(self.device, self.dtype)
-
-    @property
-    def bytes_per_parameter(self) -> int:
-        return 16  # The weight, its gradient and AdamW's two moments.
 
     def facts(self) -> Details:
         return {**super().facts(), **({"textblob": version("textblob")} if self.tagger == "pattern" else {})}
@@ -120,29 +105,27 @@ class MultiPerspective(Pretrained, Retriever):
 
     def fit(self, context: Context) -> Details:
         from absa_bench_plugins.toolkit.training import train
+        from absa_bench_plugins.toolkit.weights import save_weights
 
         encoder, pool = self._encoder(), context.task.pool
         views = self.view_texts(pool)
         weights = [getattr(self.weights, view) for view in views]
 
-        def loss_of(batch: list[int]) -> "Tensor":
+        def loss_of(batch: list[int], random: Random) -> "Tensor":
             columns = [[example.text.lower() for example in pool], *views.values()]
             anchors, *others = encoder([column[i] for column in columns for i in batch]).split(len(batch))
             return contrastive_loss(anchors, others, weights, self.temperature)
 
-        settings = self.model_dump(
-            include={"epochs", "batch_size", "learning_rate", "weight_decay", "max_grad_norm"}
-        )
-        description = f"training {self.label}"
-        losses = train(
-            encoder, range(len(pool)), loss_of, context, self.placement, description=description, **settings
-        )
-        encoder.save(context.folder)
-        return {"loss_by_epoch": [round(loss, 4) for loss in losses]}
+        steps = self.steps_in(self.epochs, pool)
+        record = train(encoder, range(len(pool)), loss_of, self, context, steps=steps)
+        save_weights(encoder, context.folder)
+        return record
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
+        from absa_bench_plugins.toolkit.weights import restore_weights
+
         encoder = self._encoder()
-        encoder.restore(context.folder)
+        restore_weights(encoder, context.folder)
         views = [encoder.embed(texts) for texts in self.view_texts(context.task.pool).values()]
         for query in encoder.embed([query.text.lower() for query in queries]):
             # Not a matrix product, which can round equal rows differently and so break their tie.

@@ -22,8 +22,8 @@ _KNOWN_PARAMETERS = {
     "huggyllama/llama-13b": 13.0e9,
     "huggyllama/llama-30b": 32.5e9,
     "EleutherAI/gpt-j-6B": 6.05e9,
+    "baichuan-inc/Baichuan2-7B-Base": 7.5e9,
 }
-_USABLE_MEMORY = 0.9  # The rest is for activations and the system.
 _DESCRIPTIONS = ("config.json", "modules.json")
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".txt", ".model", ".jinja", ".py", ".tiktoken"}
 
@@ -52,7 +52,7 @@ class Checkpoint:
         """What changes whenever the weights do."""
         if not self.is_local:
             return {"revision": self.commit()}
-        folder = self._folder()
+        folder = self.folder()
         # Numbered folders hold the modules of a sentence-transformers model.
         files = [
             path for path in (*folder.glob("*"), *folder.glob("[0-9]_*/*")) if path.suffix in _MODEL_FILES
@@ -62,7 +62,7 @@ class Checkpoint:
 
     def commit(self) -> str | None:
         """The commit that is already downloaded, or else the hub's current one."""
-        return None if self.is_local else self._folder().name
+        return None if self.is_local else self.folder().name
 
     def parameters(self) -> float | None:
         """How many weights it has, where that can be known without downloading them."""
@@ -79,10 +79,19 @@ class Checkpoint:
         return bool(self._weight_files())
 
     def _weight_files(self) -> list[Path]:
-        folder = self._folder()
+        folder = self.folder()
         return sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
 
-    def _folder(self) -> Path:
+    def download(self, *patterns: str) -> Path:
+        """Its folder, with the files that match."""
+        if not self.is_local and not all(any(self.folder().glob(pattern)) for pattern in patterns):
+            from huggingface_hub import snapshot_download
+
+            snapshot_download(self.name, revision=self.commit(), allow_patterns=list(patterns))
+        return self.folder()
+
+    def folder(self) -> Path:
+        """Where its files are. Of a hub model, only the configuration is sure to be there."""
         if self.is_local:
             if not any(Path(self.name, file).is_file() for file in _DESCRIPTIONS):
                 raise UsageError(
@@ -192,10 +201,10 @@ class Pretrained(Component):
     def check(self, task: Task) -> None:
         placement = self.placement
         needed = (self.checkpoint.parameters() or 0) * self.bytes_per_parameter
-        if needed > (usable := _USABLE_MEMORY * placement.memory):
+        if needed > (usable := placement.usable_memory):
             raise DoesNotFitError(
                 f"{self.model} does not fit: it needs {needed / 1e9:.0f} GB in {placement.dtype}, and"
-                f" {placement.device} has {usable / 1e9:.0f} GB to give."
+                f" {placement.name} has {usable / 1e9:.0f} GB to give."
                 " Use a smaller model or a larger device."
             )
 

@@ -5,7 +5,7 @@ import platform
 import re
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +16,7 @@ from pydantic import AfterValidator
 
 from absa_bench import UsageError, remember
 
+_USABLE_MEMORY = 0.9  # The rest is for activations and the system.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -33,6 +34,16 @@ DType = Literal["auto", "float32", "bfloat16", "float16"]
 class Placement:
     device: str
     dtype: str
+    more_gpus: tuple[str, ...] = ()
+    """Those that hold the rest of a model that is too big for `device`."""
+
+    @property
+    def devices(self) -> tuple[str, ...]:
+        return self.device, *self.more_gpus
+
+    @property
+    def name(self) -> str:
+        return " + ".join(self.devices)
 
     @property
     def kind(self) -> str:
@@ -44,9 +55,9 @@ class Placement:
 
     @property
     def memory(self) -> int:
-        """The device's memory in bytes, used or not."""
+        """In bytes, used or not."""
         if self.kind != "cpu":
-            return int(_devices()[self.device]["memory"])
+            return sum(_devices()[device]["memory"] for device in self.devices)
         limits = [psutil.virtual_memory().total]
         for file in _CONTAINER_LIMITS:
             with suppress(OSError, ValueError):
@@ -54,12 +65,28 @@ class Placement:
         return min(limits)
 
     @property
+    def usable_memory(self) -> float:
+        """The most that weights may take."""
+        return _USABLE_MEMORY * self.memory
+
+    def with_all_gpus(self) -> "Placement":
+        others = [device for device in _devices() if device.startswith("cuda") and device != self.device]
+        return replace(self, more_gpus=tuple(others))
+
+    def loading_options(self) -> dict[str, Any]:
+        """Arguments that make `from_pretrained` put a model here, its layers shared out evenly."""
+        if not self.more_gpus:
+            return {"dtype": self.dtype, "device_map": self.device}
+        limits = {int(device.partition(":")[2]): _devices()[device]["memory"] for device in self.devices}
+        return {"dtype": self.dtype, "device_map": "balanced", "max_memory": limits}
+
+    @property
     def free_memory(self) -> int:
         import torch
 
         if self.kind == "cuda":
             torch.cuda.empty_cache()
-            return torch.cuda.mem_get_info(self.device)[0]
+            return len(self.devices) * min(torch.cuda.mem_get_info(device)[0] for device in self.devices)
         used = (
             torch.mps.driver_allocated_memory() if self.kind == "mps" else psutil.Process().memory_info().rss
         )

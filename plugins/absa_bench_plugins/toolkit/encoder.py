@@ -1,11 +1,9 @@
 """One text encoder, for training and for search."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import torch
-from safetensors.torch import load_file, save
 from tokenizers.models import WordPiece
 from tokenizers.pre_tokenizers import WhitespaceSplit
 from torch import Tensor, nn
@@ -16,7 +14,6 @@ from absa_bench_plugins.toolkit.checkpoints import Pretrained
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
 from absa_bench_plugins.toolkit.unpadded import token_states
 
-_WEIGHTS = "encoder.safetensors"
 _AT_ONCE = 128
 
 
@@ -28,7 +25,7 @@ class TextEncoder(nn.Module):
         component: Pretrained,
         pooling: Literal["cls", "pooler", "mean"],
         max_length: int,
-        dropout: float,
+        dropout: float = 0.1,
         split_punctuation: bool = True,
     ) -> None:
         super().__init__()
@@ -54,29 +51,27 @@ class TextEncoder(nn.Module):
         ids = self.tokenizer(
             list(texts), truncation=True, max_length=self.max_length, split_special_tokens=True
         )
-        order = sorted(range(len(texts)), key=lambda index: len(ids["input_ids"][index]))
-        rows = [torch.tensor(ids["input_ids"][index], device=self.model.device) for index in order]
-        states = token_states(self.model, rows)
+        states = token_states(self.model, ids["input_ids"])
         vectors = torch.stack([each.mean(0) if self.pooling == "mean" else each[0] for each in states])
         if self.pooling == "pooler":
             vectors = self.dropout(self.model.pooler(vectors[:, None]))
-        return vectors[torch.tensor(order).argsort()].float()
+        return vectors.float()
 
     @torch.inference_mode()
-    def embed(self, texts: Sequence[str]) -> Tensor:
-        """Unit vectors on the CPU, with dropout off. Equal texts get exactly equal vectors."""
+    def embed(self, texts: Sequence[str], unit: bool = True) -> Tensor:
+        """Vectors on the CPU, with dropout off. Equal texts get exactly equal vectors."""
         self.eval()
         distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
         unique = list(distinct)
         vectors = torch.cat(
             [self(unique[at : at + _AT_ONCE]).cpu() for at in range(0, len(unique), _AT_ONCE)]
         )
-        return nn.functional.normalize(vectors, dim=-1)[[distinct[text] for text in texts]]
+        vectors = nn.functional.normalize(vectors, dim=-1) if unit else vectors
+        return vectors[[distinct[text] for text in texts]]
 
-    def save(self, folder: Path) -> None:
-        # Written by Python, so that a full disk is an OSError.
-        weights = {name: tensor.cpu().clone() for name, tensor in self.state_dict().items()}
-        (folder / _WEIGHTS).write_bytes(save(weights))
 
-    def restore(self, folder: Path) -> None:
-        self.load_state_dict(load_file(folder / _WEIGHTS))
+def nearest(queries: Tensor, pool: Tensor, k: int) -> Iterator[list[int]]:
+    """For each query, the `k` rows of `pool` with the largest inner product. Ties go to the earlier one."""
+    for query in queries:
+        # Not a matrix product, which can round equal rows differently and so break their tie.
+        yield (-(pool * query).sum(-1)).argsort(stable=True)[:k].tolist()

@@ -28,12 +28,22 @@ def loading(component: Pretrained) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load_model(auto_class: Any, component: Pretrained, unused: str | None = None, **options: Any) -> Any:
-    """transformers would fill missing weights at random; only those named with the prefix `unused` may be."""
+def load_model(
+    auto_class: Any,
+    component: Pretrained,
+    unused: str | None = None,
+    weights: dict[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """transformers would fill missing weights at random; only those named with the prefix `unused` may be.
+
+    `weights` take the place of the component's files.
+    """
+    name, source = (
+        (None, {"state_dict": weights}) if weights else (component.model, component.loading_options())
+    )
     with loading(component):
-        model, report = auto_class.from_pretrained(
-            component.model, output_loading_info=True, **component.loading_options(), **options
-        )
+        model, report = auto_class.from_pretrained(name, output_loading_info=True, **source, **options)
     if missing := sorted(name for name in report["missing_keys"] if not (unused and name.startswith(unused))):
         raise AbsaBenchError(
             f"{component.model} lacks weights that {type(model).__name__} needs: {missing[0]}"

@@ -1,42 +1,58 @@
 """Run a transformers encoder on texts of different lengths, with no work spent on padding."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, chain, groupby
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
+from absa_bench_plugins.toolkit.padding import padded_inputs, similar_lengths
+
 _NAME = "absa_bench_unpadded"
 _BERT_FAMILY = {"bert", "roberta", "xlm-roberta"}  # Only their attention and positions look across tokens.
-_PADDED_ROWS = 32
+_TOKENS_AT_ONCE = 8192
+
+Rows = Sequence[Sequence[int]]
 
 
-def token_states(model: Any, rows: Sequence[Tensor]) -> Sequence[Tensor]:
-    """The last hidden states of each row of token ids. Rows sorted by length are the fastest."""
-    if model.config.model_type not in _BERT_FAMILY:
-        batches = [rows[at : at + _PADDED_ROWS] for at in range(0, len(rows), _PADDED_ROWS)]
-        return [states for batch in batches for states in _padded(model, batch)]
+def token_states(model: Any, rows: Rows, segments: Rows | None = None) -> list[Tensor]:
+    """The last hidden states of each row of token ids. Only the BERT family takes `segments`."""
+    states: dict[int, Tensor] = {}
+    if model.config.model_type in _BERT_FAMILY:
+        order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
+        passes = {
+            index: end // _TOKENS_AT_ONCE
+            for index, end in zip(order, accumulate(len(rows[i]) for i in order), strict=True)
+        }
+        for _, alike in groupby(order, passes.__getitem__):
+            group = list(alike)
+            types = [segments[index] if segments else [0] * len(rows[index]) for index in group]
+            states |= zip(group, _in_one_row(model, [rows[index] for index in group], types), strict=True)
+    else:
+        for group in similar_lengths(rows):
+            inputs = padded_inputs(
+                [rows[index] for index in group], model.config.pad_token_id or 0, model.device
+            )
+            states |= zip(group, model(**inputs).last_hidden_state, strict=True)
+    return [states[index][: len(row)] for index, row in enumerate(rows)]
+
+
+def _in_one_row(model: Any, rows: Rows, segments: Rows) -> Sequence[Tensor]:
+    def joined(parts: Rows) -> Tensor:
+        return torch.tensor([list(chain.from_iterable(parts))], device=model.device)
+
     lengths = [len(row) for row in rows]
-    first_position = getattr(model.embeddings, "padding_idx", -1) + 1
-    ids = torch.cat(list(rows))[None]
+    first = getattr(model.embeddings, "padding_idx", -1) + 1
     model.config._attn_implementation = _NAME
     states: Tensor = model(
-        input_ids=ids,
-        token_type_ids=torch.zeros_like(ids),
-        position_ids=torch.cat([torch.arange(length) for length in lengths]).to(ids)[None] + first_position,
+        input_ids=joined(rows),
+        token_type_ids=joined(segments),
+        position_ids=joined([range(first, first + length) for length in lengths]),
         runs=[(len(list(alike)), length) for length, alike in groupby(lengths)],
     ).last_hidden_state
     return list(states[0].split(lengths))
-
-
-def _padded(model: Any, rows: Sequence[Tensor]) -> list[Tensor]:
-    ids = nn.utils.rnn.pad_sequence(list(rows), True, -1)
-    output = model(
-        input_ids=ids.masked_fill(ids < 0, model.config.pad_token_id or 0), attention_mask=ids >= 0
-    )
-    return [states[: len(row)] for states, row in zip(output.last_hidden_state, rows, strict=True)]
 
 
 def _attention(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from absa_bench import POLARITIES, Label, Match, Prediction, data, read_examples
 from absa_bench_plugins.icl.parser import parse
-from absa_bench_plugins.icl.prompt import format_labels
+from absa_bench_plugins.toolkit.prompt import format_labels
 
 TEXT = "Great soup, rude staff."
 SOUP, STAFF = ("soup", "positive"), ("staff", "negative")

@@ -11,7 +11,7 @@ from absa_bench import Example, Label, UsageError, cache_info
 from absa_bench_plugins.retrievers.multi_perspective import MultiPerspective, by_rank_sum, contrastive_loss
 from absa_bench_plugins.toolkit.encoder import TextEncoder
 from absa_bench_plugins.toolkit.unpadded import token_states
-from support import cli, column, dataset, icl_spec, run, save
+from support import cli, column, dataset, fitted, icl_spec, run, save
 
 EXAMPLE = Example(
     "1",
@@ -24,10 +24,6 @@ EXAMPLE = Example(
 def retriever(tiny_bert):
     quick = {"epochs": 2, "learning_rate": 0.01, "best_of": 1, "tagger": "pattern", "dtype": "float32"}
     return {"use": "multi-perspective", "model": tiny_bert, **quick}
-
-
-def fitted(results, index=0):
-    return results.cells[index].provenance["fitted"]
 
 
 def test_the_loss_against_a_value_worked_by_hand():
@@ -96,8 +92,8 @@ def test_training_lowers_the_loss_and_changes_the_choice(server, retriever, pres
     results = run(
         icl_spec(server.llm(), retriever=retriever | {"preset": preset, "epochs": {"sweep": [12, 1]}})
     )
-    losses = fitted(results)["retrievers"][0]["loss_by_epoch"]
-    assert len(losses) == 12
+    losses = fitted(results)["retrievers"][0]["losses"]
+    assert len(losses) == 10
     assert losses[-1] < 0.9 * losses[0]
     assert column(results, "demonstrations", 0) != column(results, "demonstrations", 1)
 
@@ -180,11 +176,13 @@ def test_nltks_tagger_is_fetched_once_on_first_use(monkeypatch):
 def test_unpadded_states_and_gradients_equal_the_models_own(architecture):
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
     model = AutoModel.from_config(AutoConfig.for_model(architecture, vocab_size=50, **shape)).double().eval()
-    rows = [torch.randint(5, 50, (length,)) for length in (3, 3, 4, 9, 9, 9)]
+    rows = [torch.randint(5, 50, (length,)) for length in (9, 3, 4, 9, 3, 9)]
 
     def with_gradient(states):
         joined = torch.cat(list(states))
         return joined, torch.autograd.grad(joined[:, 0].sum(), model.get_input_embeddings().weight)
 
     expected = with_gradient(model(row[None]).last_hidden_state[0] for row in rows)
-    torch.testing.assert_close(with_gradient(token_states(model, rows)), expected, atol=1e-6, rtol=1e-5)
+    torch.testing.assert_close(
+        with_gradient(token_states(model, [row.tolist() for row in rows])), expected, atol=1e-6, rtol=1e-5
+    )

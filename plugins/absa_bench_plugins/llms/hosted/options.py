@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from absa_bench import LLM, Details, Engine, Request, Task, UsageError
+from absa_bench import LLM, Details, Engine, Prices, Request, Tariff, Task, UsageError
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -13,7 +13,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 class HostedLLM(LLM):
     """A model at OpenAI, or at any server with its API, through the official client."""
 
-    harmless: ClassVar = frozenset({"api_key_env", "concurrency", "max_retries", "timeout"})
+    harmless: ClassVar = frozenset({"api_key_env", "concurrency", "max_retries", "timeout", "prices"})
 
     model: str = Field(min_length=1)
     """The name that the server knows the model by."""
@@ -41,6 +41,8 @@ class HostedLLM(LLM):
     """Further tries after a rate limit, a server error or a lost connection."""
     timeout: float = Field(120.0, gt=0)
     """Seconds to wait for one reply."""
+    prices: Prices | None = None
+    """What a million `prompt` and `completion` tokens cost, for a dry run's estimate and for `max_cost`."""
 
     @field_validator("base_url")
     @classmethod
@@ -68,6 +70,10 @@ class HostedLLM(LLM):
     @property
     def samples(self) -> bool:
         return self.temperature != 0
+
+    @property
+    def tariff(self) -> Tariff:
+        return Tariff(self.max_tokens, self.prices)
 
     @property
     def url(self) -> str:

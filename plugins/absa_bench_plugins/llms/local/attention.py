@@ -7,6 +7,7 @@ position and padded at the end, so a token's result does not depend on what it i
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -147,26 +148,27 @@ class _Group:
 class Step:
     """The attention of one forward pass. Each sequence comes as its slots and how many of them are new."""
 
-    def __init__(self, slots: Slots, sequences: Sequence[tuple[Indices, int]], device: torch.device) -> None:
+    def __init__(self, slots: Slots, sequences: Sequence[tuple[Indices, int]]) -> None:
         self.slots = slots
         self.layer = 0
-        self._written = torch.from_numpy(np.concatenate([each[-new:] for each, new in sequences])).to(device)
+        # A model's layers may be on several devices.
+        self._written = cache(torch.from_numpy(np.concatenate([each[-new:] for each, new in sequences])).to)
         self._blocks, start = [], 0
         for each, new in sequences:
             for done in range(0, new, _QUERY_BLOCK):
                 count = min(_QUERY_BLOCK, new - done)
                 self._blocks.append(_Block(start + done, count, each[: len(each) - new + done + count]))
             start += new
-        self._layouts: dict[tuple[int, int], tuple[list[_Group], Tensor, Tensor]] = {}
+        self._layouts: dict[tuple[int, int, torch.device], tuple[list[_Group], Tensor, Tensor]] = {}
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float, plainly: bool) -> Tensor:
         """All three are shaped (token, head, dim), and so is the result."""
-        keys, values = self.slots.write(self.layer, self._written, key, value)
+        keys, values = self.slots.write(self.layer, self._written(key.device), key, value)
         self.layer += 1
         tokens, query_heads, heads = len(query), query.shape[1], key.shape[1]
-        if (query_heads, heads) not in self._layouts:
-            self._layouts[query_heads, heads] = self._lay_out(query, heads)
-        groups, spread, collect = self._layouts[query_heads, heads]
+        if (shape := (query_heads, heads, key.device)) not in self._layouts:
+            self._layouts[shape] = self._lay_out(query, heads)
+        groups, spread, collect = self._layouts[shape]
         # The query heads that share a key head count as more queries.
         queries = query.reshape(tokens * heads, -1).index_select(0, spread).mul_(scale)
         output = queries.new_empty(len(queries), query_heads // heads * value.shape[-1])

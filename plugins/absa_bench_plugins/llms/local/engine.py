@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 
 from absa_bench import AbsaBenchError, Reply, Request
 from absa_bench_plugins.llms.local.attention import Slots
+from absa_bench_plugins.llms.local.baichuan import is_baichuan, load_baichuan, load_baichuan_tokenizer
 from absa_bench_plugins.llms.local.eligibility import exact_length, trial_slots
 from absa_bench_plugins.llms.local.options import LocalLLM
 from absa_bench_plugins.llms.local.packed import Packed
@@ -30,7 +31,7 @@ _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")  # As MPS and
 class LocalEngine:
     def __init__(self, llm: LocalLLM) -> None:
         self.llm = llm
-        tokenizer = load_tokenizer(llm)
+        tokenizer = load_baichuan_tokenizer(llm) if is_baichuan(llm) else load_tokenizer(llm)
         if llm.chat and not tokenizer.chat_template:
             raise AbsaBenchError("it has no chat template; set chat: false")
         model, slots = _load(llm)
@@ -105,8 +106,8 @@ class LocalEngine:
 
 def _load(llm: LocalLLM) -> tuple[Any, Slots | None]:
     """The model, and slots of its shape if the packed path can serve it."""
-    placement = llm.placement
-    load = partial(load_model, AutoModelForCausalLM, llm, dtype=placement.dtype, device_map=placement.device)
+    loader = load_baichuan if is_baichuan(llm) else partial(load_model, AutoModelForCausalLM)
+    load = partial(loader, llm, **llm.placement.loading_options())
     model = load()
     slots = trial_slots(model) if llm.packing else None
     if slots and pack_weights(model) and not trial_slots(model):  # It reads a layer's weight for itself.

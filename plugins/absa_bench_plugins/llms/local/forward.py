@@ -35,11 +35,12 @@ def forward(model: Any, slots: Slots, feeds: Sequence[Feed]) -> Tensor:
         logits: Tensor = model(
             input_ids=joined([feed.ids[-feed.new :] for feed in feeds])[None],
             position_ids=joined([np.arange(len(feed.ids) - feed.new, len(feed.ids)) for feed in feeds])[None],
-            logits_to_keep=joined(
-                [np.arange(end - feed.reads, end) for feed, end in zip(feeds, ends, strict=True)]
-            ),
+            # A list, since the last layer may be on another device than the first.
+            logits_to_keep=[
+                at for feed, end in zip(feeds, ends, strict=True) for at in range(end - feed.reads, end)
+            ],
             use_cache=False,
-            step=Step(slots, [(feed.slots, feed.new) for feed in feeds], model.device),
+            step=Step(slots, [(feed.slots, feed.new) for feed in feeds]),
         ).logits
     return logits[0]
 

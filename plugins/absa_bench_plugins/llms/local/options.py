@@ -35,7 +35,12 @@ class LocalLLM(Pretrained, LLM):
 
     @property
     def placement(self) -> Placement:
-        return place(self.device, self.dtype)
+        """A model that is too big for one GPU takes them all, unless one was named."""
+        one = place(self.device, self.dtype)
+        if self.device in ("auto", "cuda") and (spread := one.with_all_gpus()).more_gpus:
+            weights = (self.checkpoint.parameters() or 0) * one.bytes_per_weight
+            return spread if weights > one.usable_memory else one
+        return one
 
     @property
     def samples(self) -> bool:

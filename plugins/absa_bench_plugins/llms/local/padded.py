@@ -10,6 +10,7 @@ from torch import Tensor
 
 from absa_bench_plugins.llms.local.eligibility import ignores_padding
 from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring, require_finite
+from absa_bench_plugins.toolkit.padding import padded_inputs
 
 _ROWS = 32
 _GENERATED_TOKENS = 16_384
@@ -65,7 +66,5 @@ class Padded:
             row.read(each[len(row.ids) - row.reads : len(row.ids)])
 
     def _inputs(self, rows: Sequence[Row], side: str) -> dict[str, Tensor]:
-        ids = [torch.tensor(row.ids, dtype=torch.long) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(ids, True, -1, side).to(self.model.device)
         pad = self.model.generation_config.pad_token_id
-        return {"input_ids": padded.masked_fill(padded < 0, pad), "attention_mask": (padded >= 0).long()}
+        return padded_inputs([row.ids.tolist() for row in rows], pad, self.model.device, side)

@@ -34,7 +34,7 @@ class Vocabulary:
         return self._encode(prompts, targets, add_special_tokens=True, split_special_tokens=True)
 
     def pieces(self, text: str) -> list[int]:
-        return self._encode([text], [""], add_special_tokens=False, split_special_tokens=True)[0][0].tolist()
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def decode(self, tokens: list[int]) -> str:
         return str(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pydantic import field_validator
@@ -42,6 +43,28 @@ class Template(Options):
         return template
 
 
+class Wording(Options):
+    """The options that say how a prompt is written."""
+
+    instruction: Literal["TI-1", "TI-2", "none"] | None = "TI-1"
+    """The paper's task instruction, the other one of its Table 8, or none."""
+    format: Literal["DF-1", "DF-2"] = "DF-1"
+    """The field names: Review and Label, or Input and Output."""
+    label_style: Style = "code"
+    """`[[staff, negative]]` as in the authors' code, or numbered `[(staff, negative)]` as in Figure 1."""
+    template: Template = Template()
+    """Your own `instruction`, `demonstration` (with {text} and {labels}) or `separator`."""
+
+    @property
+    def wording(self) -> "Wording":
+        """These options alone, of a class that has more."""
+        return Wording(**{option: getattr(self, option) for option in Wording.model_fields})
+
+    @cached_property
+    def prompt(self) -> "Prompt":
+        return Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)
+
+
 @dataclass(frozen=True)
 class Prompt:
     instruction: str
@@ -79,6 +102,11 @@ class Prompt:
         ]
         parts = [self.instruction, *shown, _fill(self.question, len(shown) + 1, text)]
         return self.separator.join(filter(None, parts))
+
+    def answer(self, labels: Iterable[Label]) -> str:
+        """What should follow a rendered prompt."""
+        before = self.demonstration.partition("{labels}")[0]
+        return before[len(before.rstrip(" ")) :] + format_labels(labels, self.style)
 
 
 def format_labels(labels: Iterable[Label], style: Style) -> str:

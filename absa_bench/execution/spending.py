@@ -1,0 +1,90 @@
+"""What requests to hosted models cost: an estimate beforehand, and a cap that a run keeps to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from absa_bench.components import LLM, Component, Tariff
+from absa_bench.errors import UnavailableError, UsageError
+from absa_bench.examples import Reply, Request
+
+_BYTES_PER_TOKEN = 4
+_TEMPLATE_TOKENS = 64  # Room for what a server puts around a message.
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Prompt tokens are estimated from the prompts' length. Replies are taken to reach their limit."""
+
+    llm: str
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+    """None without prices."""
+    uncounted_cells: int
+    """Cells whose requests cannot be known beforehand."""
+
+
+def estimate(label: str, asked: Sequence[tuple[LLM, Request]], uncounted_cells: int) -> Usage:
+    sizes = [
+        (_bytes(request) // _BYTES_PER_TOKEN, tariff) for llm, request in asked if (tariff := llm.tariff)
+    ]
+    costs = [tariff.prices.cost(size, tariff.max_tokens) for size, tariff in sizes if tariff.prices]
+    return Usage(
+        label,
+        len(sizes),
+        sum(size for size, _ in sizes),
+        sum(tariff.max_tokens for _, tariff in sizes),
+        round(sum(costs), 6) if len(costs) == len(sizes) else None,
+        uncounted_cells,
+    )
+
+
+class Budget:
+    """One run's cap, over all its models. A request goes out only if the most it could cost still fits."""
+
+    def __init__(self, cap: float | None) -> None:
+        self._cap = cap
+        self._spent = 0.0
+
+    def check(self, component: Component) -> None:
+        tariff = component.tariff if isinstance(component, LLM) else None
+        if self._cap is not None and tariff and not tariff.prices:
+            raise UsageError(
+                f"max_cost needs the prices of {component.label}, for a million tokens:"
+                " give it `prices: {prompt: ..., completion: ...}`"
+            )
+
+    def instalments(self, llm: LLM, requests: Sequence[Request]) -> Iterator[list[Request]]:
+        """The requests in turn, as many at a time as are affordable. `charge` each before taking more."""
+        if self._cap is None or not llm.tariff:
+            yield list(requests)
+            return
+        waiting = sorted(requests, key=lambda request: request.prompt, reverse=True)
+        while waiting:
+            affordable, left = [], self._cap - self._spent
+            while waiting and (left := left - _most(llm.tariff, waiting[-1])) >= 0:
+                affordable.append(waiting.pop())
+            if not affordable:
+                raise UnavailableError(
+                    f"stopped at the spending cap, with {self._spent:.4g} spent of max_cost {self._cap:g}."
+                    " The replies so far are stored: run again to go on, under a new cap"
+                )
+            yield affordable
+
+    def charge(self, llm: LLM, request: Request, reply: Reply | Exception) -> None:
+        """A request whose tokens the server did not report may have cost the most."""
+        if (tariff := llm.tariff) and tariff.prices:
+            if isinstance(reply, Reply) and (reply.prompt_tokens or reply.too_long):
+                self._spent += tariff.prices.cost(reply.prompt_tokens, reply.completion_tokens)
+            else:
+                self._spent += _most(tariff, request)
+
+
+def _most(tariff: Tariff, request: Request) -> float:
+    """No token is shorter than a byte."""
+    return tariff.prices.cost(_bytes(request) + _TEMPLATE_TOKENS, tariff.max_tokens) if tariff.prices else 0
+
+
+def _bytes(request: Request) -> int:
+    return len(request.prompt.encode(errors="replace"))

@@ -1,0 +1,42 @@
+"""The options of everything that the training loop trains."""
+
+from collections.abc import Sized
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from absa_bench_plugins.toolkit.checkpoints import Pretrained
+from absa_bench_plugins.toolkit.devices import DType, Placement, place
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Trained(Pretrained):
+    """A pretrained model that is trained further. A method gives these options its own defaults."""
+
+    batch_size: PositiveInt = 32
+    """Examples in a step."""
+    learning_rate: PositiveFloat = 3e-5
+    """AdamW's peak rate, which then falls linearly to zero."""
+    warmup: Share = 0.0
+    """The share of the steps over which the rate rises to its peak."""
+    weight_decay: NonNegativeFloat = 0.0
+    """Not applied to biases and normalisation weights."""
+    max_grad_norm: PositiveFloat = 1.0
+    """Gradients are clipped to this norm."""
+    max_length: Annotated[int, Field(ge=8)] = 128
+    """The most tokens that the model reads at once."""
+    dtype: DType = "auto"
+    """Of the arithmetic in training; auto is 16 bits where that is fast. All else is float32."""
+
+    @property
+    def placement(self) -> Placement:
+        return place(self.device, self.dtype)
+
+    @property
+    def bytes_per_parameter(self) -> int:
+        return 16  # The weight, its gradient and AdamW's two moments.
+
+    def steps_in(self, epochs: int, items: Sized) -> int:
+        """An epoch's short last batch counts."""
+        return epochs * -(-len(items) // self.batch_size)

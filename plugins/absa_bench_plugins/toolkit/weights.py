@@ -1,0 +1,41 @@
+"""A model's weights as safetensors."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+_FILE = "weights.safetensors"
+
+
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    """Its own tensors, not copies. Tied ones appear once."""
+    named = {tensor.data_ptr(): (name, tensor) for name, tensor in model.state_dict().items()}
+    return dict(named.values())
+
+
+def set_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    for name, tensor in weights_of(model).items():
+        tensor.copy_(weights[name])
+
+
+def save_weights(model: nn.Module, folder: Path) -> None:
+    write_tensors(folder / _FILE, weights_of(model))
+
+
+def restore_weights(model: nn.Module, folder: Path) -> None:
+    set_weights(model, load_file(folder / _FILE))
+
+
+def write_tensors(file: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    """Replace the file whole. Python writes it, so that a full disk is an OSError."""
+    draft = file.with_suffix(".draft")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(save({name: each.cpu().contiguous() for name, each in tensors.items()}, metadata))
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
