@@ -47,6 +47,8 @@ class LMFeedback(Trained, Retriever):
     """Text put before all that the encoders read."""
     pooling: Literal["cls", "mean"] = "cls"
     """How an encoder's states become one vector."""
+    dropout: Share = 0.1
+    """Throughout the encoders."""
     epochs: PositiveInt = 30
     """Passes over the pool."""
     warmup: Share = 0.1

@@ -18,7 +18,7 @@ class TwoTowers(nn.Module):
         """Each pool example has a text as a query, and one as a candidate."""
         super().__init__()
         self.queries, self.candidates = (
-            TextEncoder(options, options.pooling, options.max_length) for _ in "qc"
+            TextEncoder(options, options.pooling, options.max_length, options.dropout) for _ in "qc"
         )
         self._prefix, self._texts = options.prefix, texts
         self._candidate_texts = [options.prefix + text for text in candidates]

@@ -54,7 +54,8 @@ def spec(install, server, tiny_bert):
             "use": use,
             "model": tiny_bert,
             "scorer": "scorer",
-            "learning_rate": 0.005,
+            "learning_rate": 0.003,
+            "dropout": 0.0,
             "dtype": "float32",
         }
         return icl_spec(server.llm(), [mine], 12, shots=1, retriever=retriever | options, **head or {})
