@@ -28,10 +28,10 @@ profiles:
       bert-pt:
         model: google-bert/bert-base-uncased
         steps: 300
-        note: "stand-in (BERT post-trained here for 300 steps, without SQuAD)"
+        note: "stand-in (BERT post-trained here for 300 steps, on single sentences and without SQuAD)"
       instructor: {model: intfloat/e5-small-v2, prefix: "query: ", note: e5-small-v2 stands in for Instructor}
       epr: {scorer: scorer}
-      udr: {scorer: scorer, epochs: 5, note: "reduced (3 rounds of 5 epochs), and trained on this pool alone"}
+      udr: {scorer: scorer, epochs: 5, note: "reduced (3 rounds, each 5 epochs from BERT), and trained on this pool alone"}
       full-tagger: {steps: 600, note: "reduced (600 steps, not 1,500)"}
       fsgpt: {epochs: 20, dev_every: 130, note: "reduced (20 epochs, not 200)"}
       fs-absa: {model: google-t5/t5-small, adaptation_steps: 300, note: "stand-in (t5-small, adapted here for 300 steps)"}

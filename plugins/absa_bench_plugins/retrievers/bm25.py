@@ -1,10 +1,14 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from absa_bench import Context, Details, Query, Retriever
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class BM25(Retriever):
@@ -25,9 +29,11 @@ class BM25(Retriever):
         return {"rank-bm25": version("rank-bm25")}
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
-        return self.rank([each.text for each in context.task.pool], [query.text for query in queries], k)
+        texts = [example.text for example in context.task.pool]
+        for scores in self.scores(texts, [query.text for query in queries]):
+            yield (-scores).argsort(kind="stable")[:k].tolist()
 
-    def rank(self, texts: Sequence[str], queries: Sequence[str], k: int) -> Iterator[list[int]]:
+    def scores(self, texts: Sequence[str], queries: Sequence[str]) -> Iterator["NDArray[Any]"]:
         import numpy as np
         from rank_bm25 import BM25Okapi
 
@@ -37,5 +43,4 @@ class BM25(Retriever):
         word_scores = lru_cache(maxsize=20_000_000 // len(documents))(lambda word: index.get_scores([word]))
         for query in queries:
             words = [word for word in query.lower().split() if word in index.idf]
-            scores = sum(map(word_scores, words), np.zeros(len(documents)))
-            yield np.argsort(-scores, kind="stable")[:k].tolist()
+            yield sum(map(word_scores, words), np.zeros(len(documents)))

@@ -85,16 +85,22 @@ class LMFeedback(Trained, Retriever):
         return towers.search([query.text for query in queries], k)
 
     def towers(self, pool: Sequence[Example]) -> "TwoTowers":
-        """Untrained encoders. A candidate is read together with its labels."""
+        """Untrained encoders. A candidate is read with its labels, for which a long text leaves room."""
         from absa_bench_plugins.retrievers.two_towers import TwoTowers
 
-        candidates = [f"{example.text}\t{format_labels(example.labels, 'code')}" for example in pool]
-        return TwoTowers(self, [example.text for example in pool], candidates)
+        starts = [" ".join(example.text.split()[: self.max_length // 2]) for example in pool]
+        labels = [format_labels(example.labels, "code") for example in pool]
+        return TwoTowers(self, [each.text for each in pool], list(map("{}\t{}".format, starts, labels)))
 
     def by_labels(self, pool: Sequence[Example]) -> Iterator[list[int]]:
-        """For each example, the whole pool in order of BM25 between the two's labels."""
+        """For each example, the whole pool in order of BM25 between the two's labels.
+
+        Labels tie often, so a tie goes to the next example after it, which favours no part of the pool.
+        """
         labels = [" ".join(f"{each.aspect} {each.polarity}" for each in one.labels) or "none" for one in pool]
-        return BM25().rank(labels, labels, len(pool))
+        for own, scores in enumerate(BM25().scores(labels, labels)):
+            after_it = [*range(own, len(pool)), *range(own)]
+            yield sorted(after_it, key=(-scores).tolist().__getitem__)
 
     def ranked(self, orders: Iterable[list[int]], context: Context) -> Rankings:
         """Shortlist each example's candidates, and sort them by its labels' likelihood per token."""

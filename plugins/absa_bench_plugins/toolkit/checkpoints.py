@@ -84,7 +84,7 @@ class Checkpoint:
 
     def download(self, *patterns: str) -> Path:
         """Its folder, with the files that match."""
-        if not self.is_local and not all(any(self.folder().glob(pattern)) for pattern in patterns):
+        if not self.is_local:
             from huggingface_hub import snapshot_download
 
             snapshot_download(self.name, revision=self.commit(), allow_patterns=list(patterns))

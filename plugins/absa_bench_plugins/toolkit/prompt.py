@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from pydantic import field_validator
@@ -60,7 +59,7 @@ class Wording(Options):
         """These options alone, of a class that has more."""
         return Wording(**{option: getattr(self, option) for option in Wording.model_fields})
 
-    @cached_property
+    @property
     def prompt(self) -> "Prompt":
         return Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)
 

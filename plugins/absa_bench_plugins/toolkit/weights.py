@@ -35,6 +35,7 @@ def write_tensors(file: Path, tensors: Mapping[str, Tensor], metadata: dict[str,
     try:
         with draft.open("wb") as stream:
             stream.write(save({name: each.cpu().contiguous() for name, each in tensors.items()}, metadata))
+            stream.flush()
             os.fsync(stream.fileno())
         draft.replace(file)
     finally:

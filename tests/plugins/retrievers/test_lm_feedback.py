@@ -118,6 +118,7 @@ def test_the_first_candidates_are_nearest_by_label_not_by_text():
     ]
     pool = [Example(text, text, (Label(aspect, "neutral"),)) for text, aspect in rows]
     assert next(EPR().by_labels(pool))[:2] == [0, 2]
+    assert list(EPR().by_labels(pool))[3] == [3, 4, 0, 1, 2]
 
 
 @pytest.mark.parametrize(
