@@ -14,6 +14,7 @@ from .components import Retriever as Retriever
 from .components import Tariff as Tariff
 from .components import Trainable as Trainable
 from .datafiles.jsonl import read_examples as read_examples
+from .datafiles.jsonl import read_texts as read_texts
 from .errors import AbsaBenchError as AbsaBenchError
 from .errors import DoesNotFitError as DoesNotFitError
 from .errors import StorageError as StorageError
@@ -28,6 +29,7 @@ from .examples import Reply as Reply
 from .examples import Request as Request
 from .examples import Split as Split
 from .examples import locate as locate
+from .examples import sentences as sentences
 from .examples import text_identity as text_identity
 from .execution.dry_run import Plan as Plan
 from .execution.dry_run import plan as plan

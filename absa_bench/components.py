@@ -123,10 +123,13 @@ class Prices(Options):
 
 @dataclass(frozen=True)
 class Tariff:
-    """How a hosted model's requests are paid for. `max_tokens` is the most in a reply."""
+    """How a hosted model's requests are paid for."""
 
-    max_tokens: int
     prices: Prices | None
+    max_tokens: int
+    """The most in a reply."""
+    max_tries: int = 1
+    """The most times that one request is sent."""
 
 
 class LLM(Component):

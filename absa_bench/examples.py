@@ -1,5 +1,6 @@
 """The values that pass between components. All are immutable, so cells can share them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -78,6 +79,8 @@ class Reply:
     """Which of a backend's ways of running answered, if it has several."""
     logprob: float | None = None
     """For a request with a target: the sum over its `completion_tokens`."""
+    lost_tries: int = 0
+    """Earlier tries that gave no reply, but that the server may have charged for."""
 
     @property
     def too_long(self) -> bool:
@@ -102,6 +105,11 @@ class Prediction:
 def text_identity(text: str) -> str:
     """Equal for two copies of a text, whatever their case and spacing."""
     return "".join(normalize("NFC", text).casefold().split())
+
+
+def sentences(text: str) -> list[str]:
+    """A rough split, at each full stop, question mark or exclamation mark that a space and a word follow."""
+    return re.split(r"(?<=[.!?])\s+(?=\w)", text)
 
 
 def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:

@@ -110,8 +110,8 @@ def _usage(usage: Usage) -> str:
     )
     uncounted = f"; {usage.uncounted_cells} more cells cannot be counted" if usage.uncounted_cells else ""
     return (
-        f"{usage.llm}: {usage.requests:,} requests, about {usage.prompt_tokens:,} prompt tokens and at most"
-        f" {usage.completion_tokens:,} in replies; {cost}{uncounted}"
+        f"{usage.llm}: up to {usage.requests:,} requests, about {usage.prompt_tokens:,} prompt tokens"
+        f" and at most {usage.completion_tokens:,} in replies; {cost}{uncounted}"
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -44,29 +44,43 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
         return isinstance(self.gold, list) and isinstance(self.flags, list)
 
 
-class _UnlabelledRow(_Row):
-    labels: list[_LabelRow] = Field([], max_length=MAX_LABELS)
+class _Text(BaseModel, coerce_numbers_to_str=True):
+    text: str = Field(max_length=MAX_TEXT_CHARACTERS)
 
 
-def read_examples(path: Path, encoding: str | None = None, *, labelled: bool = True) -> Split:
-    """Read a JSON Lines file of examples. A row with no id takes its line number."""
-    row_type = _Row if labelled else _UnlabelledRow
-    examples = []
+def read_examples(path: Path, encoding: str | None = None) -> Split:
+    """Read a JSON Lines file of labelled examples. A row with no id takes its line number."""
     left_out: Counter[str] = Counter()
     lines_by_id: dict[str, int] = {}
+
+    def example_in(line: str, number: int) -> Example:
+        example = _example(_Row.model_validate_json(line), number, left_out)
+        if (first := lines_by_id.setdefault(example.id, number)) != number:
+            raise ValueError(f"the id '{example.id}' is also on line {first}")
+        return example
+
+    return Split(_read_lines(path, encoding, example_in), dict(left_out))
+
+
+def read_texts(path: Path, encoding: str | None = None) -> Split:
+    """Read only the `text` of each row of a JSON Lines file."""
+    rows = _read_lines(
+        path, encoding, lambda line, n: Example(str(n), _Text.model_validate_json(line).text, ())
+    )
+    kept = tuple(row for row in rows if row.text.strip())
+    return Split(kept, {"empty texts": len(rows) - len(kept)} if len(kept) < len(rows) else {})
+
+
+def _read_lines(path: Path, encoding: str | None, read: Callable[[str, int], Example]) -> tuple[Example, ...]:
+    examples = []
     for number, line in enumerate(re.split(r"\r\n?|\n", _read_text(path, encoding)), start=1):
-        if not line.strip():
-            continue
         try:
-            example = _example(row_type.model_validate_json(line), number, left_out)
-            if (first := lines_by_id.setdefault(example.id, number)) != number:
-                raise ValueError(f"the id '{example.id}' is also on line {first}")
+            examples += [read(line, number)] if line.strip() else []
         except ValueError as error:
             raise UsageError(f"{path}:{number}: {_describe(error)}") from None
-        examples.append(example)
     if not examples:
         raise UsageError(f"{path} holds no examples")
-    return Split(tuple(examples), dict(left_out))
+    return tuple(examples)
 
 
 def label_rows(labels: Iterable[Label]) -> list[dict[str, Any]]:

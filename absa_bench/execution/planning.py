@@ -8,7 +8,7 @@ from functools import cached_property
 
 from absa_bench.components import Component, Dataset
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
-from absa_bench.examples import Example, Query, Split, text_identity
+from absa_bench.examples import Example, Query, Split, sentences, text_identity
 from absa_bench.execution.context import Material, fit_key
 from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
@@ -133,6 +133,16 @@ def _collecting(errors: list[Exception]) -> Iterator[None]:
         errors.append(error)
 
 
+def _without_test_text(examples: tuple[Example, ...], test: tuple[Example, ...]) -> tuple[str, ...]:
+    """The texts that are not a test text, and have none among their sentences."""
+    held_out = {text_identity(example.text) for example in test}
+    return tuple(
+        example.text
+        for example in examples
+        if held_out.isdisjoint(map(text_identity, {example.text, *sentences(example.text)}))
+    )
+
+
 class _Loader:
     """Loads each dataset once, and draws each pool once."""
 
@@ -150,8 +160,7 @@ class _Loader:
             )
             if not test:
                 raise UsageError(f"{dataset.label} has no test examples")
-            held_out = {text_identity(example.text) for example in test}
-            texts = tuple(each.text for each in train + more if text_identity(each.text) not in held_out)
+            texts = _without_test_text(train + more, test)
             task = Task(self._spec.pool.draw(train, seed), dev, dataset.match, train, texts)
             self._data[key] = Data(splits, Material(task), test[: self._spec.limit])
         return self._data[key]

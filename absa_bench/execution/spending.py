@@ -13,7 +13,7 @@ _TEMPLATE_TOKENS = 64  # Room for what a server puts around a message.
 
 @dataclass(frozen=True)
 class Usage:
-    """Prompt tokens are estimated from the prompts' length. Replies are taken to reach their limit."""
+    """An estimate. Prompts not yet known are taken to differ, and replies to reach their limit."""
 
     llm: str
     requests: int
@@ -57,28 +57,32 @@ class Budget:
 
     def instalments(self, llm: LLM, requests: Sequence[Request]) -> Iterator[list[Request]]:
         """The requests in turn, as many at a time as are affordable. `charge` each before taking more."""
-        if self._cap is None or not llm.tariff:
+        if self._cap is None or not (tariff := llm.tariff):
             yield list(requests)
             return
         waiting = sorted(requests, key=lambda request: request.prompt, reverse=True)
         while waiting:
             affordable, left = [], self._cap - self._spent
-            while waiting and (left := left - _most(llm.tariff, waiting[-1])) >= 0:
+            while waiting and (most := tariff.max_tries * _most(tariff, waiting[-1])) <= left:
                 affordable.append(waiting.pop())
+                left -= most
             if not affordable:
+                advice = "The replies are stored, so running again goes on" if self._spent else "Raise it"
                 raise UnavailableError(
-                    f"stopped at the spending cap, with {self._spent:.4g} spent of max_cost {self._cap:g}."
-                    " The replies so far are stored: run again to go on, under a new cap"
+                    f"stopped at the spending cap: {self._spent:.4g} of max_cost {self._cap:g} is spent, and"
+                    f" the next request could cost {most:.4g} with its retries. {advice}"
                 )
             yield affordable
 
     def charge(self, llm: LLM, request: Request, reply: Reply | Exception) -> None:
-        """A request whose tokens the server did not report may have cost the most."""
-        if (tariff := llm.tariff) and tariff.prices:
-            if isinstance(reply, Reply) and (reply.prompt_tokens or reply.too_long):
-                self._spent += tariff.prices.cost(reply.prompt_tokens, reply.completion_tokens)
-            else:
-                self._spent += _most(tariff, request)
+        """A try whose tokens the server did not report may have cost the most."""
+        if not ((tariff := llm.tariff) and tariff.prices):
+            return
+        unreported = tariff.max_tries
+        if isinstance(reply, Reply):
+            self._spent += tariff.prices.cost(reply.prompt_tokens, reply.completion_tokens)
+            unreported = reply.lost_tries + (not reply.prompt_tokens and not reply.too_long)
+        self._spent += unreported * _most(tariff, request)
 
 
 def _most(tariff: Tariff, request: Request) -> float:

@@ -9,7 +9,7 @@ from absa_bench.components import Dataset
 from absa_bench.errors import UsageError, unknown
 from absa_bench.registry import Registry
 from absa_bench.specs.building import Builder, limit_cells, validate
-from absa_bench.specs.by_dataset import for_dataset
+from absa_bench.specs.by_dataset import for_dataset, taken_branches
 from absa_bench.specs.layers import Overrides, SpecSource, compose
 from absa_bench.specs.published import Figures, Published
 from absa_bench.specs.schema import Spec
@@ -49,14 +49,17 @@ def load_grid(
     # Entries come from the document, where they still know their lines.
     builder = Builder(Registry(), document.get("components", {}))
     datasets = _datasets(document, builder)
-    systems = _systems(document, datasets, builder)
+    known = {*(dataset.label for dataset in datasets), *builder.registry.offers["dataset"]}
+    systems = _systems(document, datasets, known, builder)
     # The spec is saved with the results. Values that nothing has validated, a pasted key say, are left out.
     used = {name: entry for name, entry in spec.components.items() if name in builder.used}
-    spec = spec.model_copy(update={"components": used})
+    spec = spec.model_copy(
+        update=taken_branches({"components": used, "systems": spec.systems}, datasets, known)
+    )
     builder.check_unused()
-    figures = Figures(document["published"]) if spec.published else None
+    figures = Figures(document["published"], known, systems[0]) if spec.published else None
     cells = [
-        Cell(dataset, system, seed, figures.of(dataset.label, system) if figures else None)
+        Cell(dataset, system, seed, figures.of(dataset, system) if figures else None)
         for dataset, own in zip(datasets, systems, strict=True)
         for system in own
         for seed in spec.seeds
@@ -64,18 +67,21 @@ def load_grid(
     return Grid(spec, profile, _select(cells, only), builder.registry)
 
 
-def _systems(document: dict[str, Any], datasets: list[Dataset], builder: Builder) -> list[list[System]]:
+def _systems(
+    document: dict[str, Any], datasets: list[Dataset], known: set[str], builder: Builder
+) -> list[list[System]]:
     """Each dataset's systems."""
-    known = {*(dataset.label for dataset in datasets), *builder.registry.offers["dataset"]}
     common = {"components": builder.named, "systems": document["systems"]}
     systems: list[list[System]] = []
     previous, count = None, 0
     for dataset in datasets:
-        own = for_dataset(common, dataset.label, known)
+        own = for_dataset(common, dataset, known)
         builder.named = own.get("components", {})
         systems.append(systems[-1] if own == previous else expand_systems(own["systems"], builder))
         previous, count = own, count + len(systems[-1]) * len(document.get("seeds", [0]))
         limit_cells(count)
+    if not count:
+        raise mistake("by_dataset leaves no system for these datasets", *document)
     return systems
 
 

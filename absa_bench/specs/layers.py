@@ -70,14 +70,21 @@ def _profile(document: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _merge(base: Any, layer: Any) -> Any:
+    if _branches(layer) and base is not None and not _branches(base):
+        base = {"by_dataset": dict.fromkeys(["otherwise", *_branches(layer)], base)}
     if not (isinstance(base, dict) and isinstance(layer, dict)) or "sweep" in layer or "sweep" in base:
         return layer
-    if ("by_dataset" in base) != ("by_dataset" in layer):
-        return layer
+    if _branches(base) and "by_dataset" not in layer:
+        layer = {"by_dataset": dict.fromkeys(_branches(base), layer)}
     swapped = "use" in base and layer.get("use", base["use"]) != base["use"]
     written_last = {key: key for key in layer}
     merged = {written_last.get(key) or _kept(key, swapped): value for key, value in base.items()}
     return merged | {key: _merge(base.get(key), value) for key, value in layer.items()}
+
+
+def _branches(node: Any) -> dict[str, Any]:
+    values = node.get("by_dataset") if isinstance(node, dict) else None
+    return values if isinstance(values, dict) else {}
 
 
 def _kept(key: str, swapped: bool) -> str:
@@ -101,6 +108,8 @@ def _assign(node: Any, key: Written, path: list[str], value: Any) -> Any:
     if not path:
         return _merge(node, value)
     step, rest = Written.at(key.origin, path[0]), path[1:]
+    if step == "by_dataset" and not _branches(node):
+        return _merge(node, {step: _assign(None, key, rest, value)})
     if isinstance(node, list):
         if not (step.isdecimal() and int(step) < len(node)):
             raise mistake(f"'{step}' must be a position in the list, from 0 to {len(node) - 1}", key)

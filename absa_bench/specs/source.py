@@ -50,7 +50,7 @@ SpecPath = Annotated[Path, BeforeValidator(lambda v: spec_relative(v) if isinsta
 """The type of an option that names a file or a folder."""
 
 
-def read_file(path: Path) -> dict[str, Any]:
+def read_file(path: Path, expected: str = "a mapping with `datasets` and `systems`") -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_SPEC_BYTES:
             raise UsageError(f"{path} is over the limit of {MAX_SPEC_BYTES // 10**6} MB for a spec")
@@ -60,7 +60,7 @@ def read_file(path: Path) -> dict[str, Any]:
     except yaml.reader.ReaderError as error:
         raise UsageError(f"{path}: not UTF-8 text ({error.reason} at byte {error.position})") from None
     if not isinstance(document, dict):
-        raise UsageError(f"{path}: a spec is a mapping with `datasets` and `systems`")
+        raise UsageError(f"{path} should be {expected}")
     return document
 
 

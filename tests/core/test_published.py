@@ -59,3 +59,33 @@ def test_a_published_figure_is_shown_as_quoted_beside_its_cell_alone(server):
 def test_a_wrong_row_is_named(server, row, message):
     with pytest.raises(UsageError, match=message):
         plan(icl_spec(server.llm()) | {"published": str(save(f"{FIGURES}  - {row}", "figures.yaml"))})
+
+
+def test_a_nearly_right_name_is_reported(server, caplog):
+    file = save(FIGURES.replace("retriever", "retreiver").replace("demo", "dmeo"), "figures.yaml")
+    plan(icl_spec(server.llm()) | {"published": str(file)})
+    assert "figures.yaml:4: unknown axis 'retreiver'" in caplog.text
+    assert "did you mean 'demo'" in caplog.text
+
+
+def test_a_renamed_dataset_keeps_its_values_and_layers_lose_none(server):
+    datasets = [{"use": "demo", "name": "renamed"}, dataset(list("abcde"), ["f"])]
+    assert shots(icl_spec(server.llm(), datasets, shots={"by_dataset": {"demo": 1}})) == [
+        ("renamed", 1),
+        ("mine", 4),
+    ]
+    assert shots(icl_spec(server.llm(), datasets), set={"systems.0.shots.by_dataset.mine": 3}) == [
+        ("renamed", 2),
+        ("mine", 3),
+    ]
+    llm = {"by_dataset": {"demo": server.llm(model="a"), "otherwise": server.llm(model="b")}}
+    run(
+        icl_spec(llm, datasets),
+        set={"systems.0.llm.max_tokens": 7, "systems.0.retriever.by_dataset.mine": "random"},
+    )
+    assert {(call.body["model"], call.body["max_tokens"]) for call in server.calls} == {("a", 7), ("b", 7)}
+
+
+def test_a_value_that_no_dataset_takes_is_not_saved(server):
+    results = run(icl_spec(server.llm(api_key_env={"by_dataset": {"lap14": "sk-pasted"}})))
+    assert "sk-pasted" not in (results.folder / "results.json").read_text()

@@ -2,7 +2,7 @@ import pytest
 
 from absa_bench import UsageError, cache_info, plan
 from support import cli, icl_spec, run, save
-from support.server import Response
+from support.server import Response, completion
 
 PRICES = {"prompt": 1000.0, "completion": 2000.0}
 EACH = 0.016  # The server reports 10 prompt tokens and 3 more.
@@ -33,7 +33,7 @@ def test_it_needs_no_key_and_leaves_local_models_out(tiny_lm):
 
 
 def test_a_cap_holds_over_all_models_and_the_next_run_goes_on(server):
-    llms = [server.llm(model=name, prices=PRICES, max_tokens=5) for name in "ab"]
+    llms = [server.llm(model=name, prices=PRICES, max_tokens=5, max_retries=0) for name in "ab"]
     spec = icl_spec(llms, limit=40) | {"max_cost": 1.4}
     results = run(spec)
     sent = len(server.calls)
@@ -47,7 +47,7 @@ def test_a_cap_holds_over_all_models_and_the_next_run_goes_on(server):
 
 def test_replies_without_usage_count_for_the_most_they_could_cost(server):
     server.script = lambda _: Response({"choices": [{"message": {"content": "[]"}, "finish_reason": "stop"}]})
-    assert run(icl_spec(server.llm(prices=PRICES), limit=40) | {"max_cost": 3}).failed
+    assert run(icl_spec(server.llm(prices=PRICES, max_retries=0), limit=40) | {"max_cost": 3}).failed
     assert 0 < sum(len(call.prompt) / 1000 + 0.16 for call in server.calls) <= 3
 
 
@@ -56,3 +56,18 @@ def test_a_cap_without_prices_is_refused_and_prices_are_in_no_key(server):
         run(icl_spec(server.llm()) | {"max_cost": 1})
     run(icl_spec(server.llm()))
     assert run(icl_spec(server.llm(prices=PRICES)) | {"max_cost": 0}).cells[0].stored
+
+
+def test_tries_that_may_have_been_billed_count_and_so_does_hidden_reasoning(server):
+    def billed_twice(call):
+        if sum(each.prompt == call.prompt for each in server.calls) == 1:
+            return Response(b"not JSON")
+        response = completion("[]")
+        response.body["usage"]["total_tokens"] = 90
+        return response
+
+    server.script = billed_twice
+    llm = server.llm(prices={"prompt": 0.0, "completion": 1000.0}, max_retries=1, concurrency=40)
+    results = run(icl_spec(llm, limit=40) | {"max_cost": 2})
+    assert "spending cap" in results.cells[0].error
+    assert 1.8 < len(server.calls) * 0.08 <= 2

@@ -1,6 +1,6 @@
 from abc import abstractmethod
 
-from absa_bench import Dataset, SpecPath, Split, read_examples
+from absa_bench import Dataset, SpecPath, Split, read_texts
 
 
 class Reviews(Dataset):
@@ -17,5 +17,5 @@ class Reviews(Dataset):
     def load(self) -> dict[str, Split]:
         splits = self.labelled()
         if self.unlabelled:
-            splits["unlabelled"] = read_examples(self.unlabelled, self.encoding, labelled=False)
+            splits["unlabelled"] = read_texts(self.unlabelled, self.encoding)
         return splits

@@ -12,6 +12,8 @@ from absa_bench_plugins.toolkit.trained import Share, Trained
 
 
 class _T5(Trained):
+    needs = "an encoder-decoder"
+
     model: ModelName = "google-t5/t5-base"
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 3e-4
@@ -62,7 +64,7 @@ class FSABSA(_T5, FineTuned):
 
 
 class _Adaptation(_T5, Trainable):
-    """Stored by itself, so that every fine-tuning of a domain starts from the same one."""
+    """Stored by itself, so that fine-tunings with other settings start from the same one."""
 
     kind: ClassVar = "stage"
 

@@ -7,6 +7,8 @@ from absa_bench import Example
 from absa_bench_plugins.finetune.head import FineTuned, Learner
 from absa_bench_plugins.toolkit.checkpoints import ModelName
 
+_MARKER_TOKENS = 40
+
 
 class FSGPT(FineTuned):
     """GPT-2 trained as a plain language model on reviews followed by their labels (Hosseini-Asl et al. 2022).
@@ -15,6 +17,8 @@ class FSGPT(FineTuned):
 
     The loss covers the whole line. To predict, the model continues it from `<|term|>`, greedily.
     """  # noqa: E501
+
+    needs = "a causal language model"
 
     model: ModelName = "openai-community/gpt2"
     epochs: PositiveInt = 200
@@ -26,6 +30,10 @@ class FSGPT(FineTuned):
     """The most tokens of a review that the model reads."""
     max_tokens: PositiveInt = 80
     """The most tokens in an answer."""
+
+    @property
+    def longest_row(self) -> int:
+        return self.max_length + self.max_tokens + _MARKER_TOKENS
 
     def learner(self) -> Learner:
         from absa_bench_plugins.finetune.continuing import Continuing

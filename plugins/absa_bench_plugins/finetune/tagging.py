@@ -69,7 +69,7 @@ class Tagging:
             nn.Dropout(options.dropout), nn.Linear(self.encoder.config.hidden_size, len(TAGS))
         )
         self.module = nn.ModuleList([self.encoder, self.output]).to(options.placement.device)
-        self.window = min(options.max_length, self.tokenizer.model_max_length) - 2
+        self.window = options.max_length - 2
 
     def loss(self, batch: list[Example], random: Random) -> Tensor:
         texts = self.split([example.text for example in batch])

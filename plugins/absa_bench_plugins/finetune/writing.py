@@ -24,6 +24,8 @@ class Writer:
         self.end: int = self.tokenizer.eos_token_id
         self.module = load_model(auto_class, options, dtype=torch.float32).to(options.placement.device)
         self._causal = not self.module.config.is_encoder_decoder
+        if self._causal:
+            self.module.loss_type = "ForCausalLM"  # GPT-2 warns if it has to assume this.
         # A checkpoint's own beams, penalties and sampling must not apply.
         self.module.generation_config = GenerationConfig(
             do_sample=False,

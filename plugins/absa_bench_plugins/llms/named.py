@@ -53,7 +53,7 @@ class ChatGPT(HostedLLM):
         if self.url == OPENAI_URL and self.model in _RETIRED:
             raise UsageError(
                 f"{self.model} is retired: OpenAI's date for shutting it down was {_RETIRED[self.model]}."
-                " Its published figures can be quoted but not run again. Name a current model, as in"
-                " `--set components.chatgpt.model=NAME`, or leave it out with `--only`"
+                " Its published figures can be quoted but not run again. Name a current `model` (in table7,"
+                " `--set components.chatgpt.model=NAME`), or leave it out with `--only`"
             )
         super().check(task)

@@ -1,6 +1,5 @@
 """BERT's two pre-training tasks on reviews, as in Xu et al. 2019."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -10,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForPreTraining, BertForPreTraining
 
-from absa_bench import AbsaBenchError
+from absa_bench import AbsaBenchError, sentences
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
 from absa_bench_plugins.toolkit.unpadded import token_states
@@ -72,7 +71,7 @@ class PostTraining:
 
     def _halves(self, index: int, random: Random) -> list[list[int]]:
         """A review cut between two sentences, or between two words if it is one sentence."""
-        parts = re.split(r"(?<=[.!?])\s+(?=\w)", self.texts[index])
+        parts = sentences(self.texts[index])
         parts = parts if len(parts) > 1 else self.texts[index].split()
         cut = random.randint(1, max(1, len(parts) - 1))
         halves = [" ".join(parts[:cut]), " ".join(parts[cut:])]

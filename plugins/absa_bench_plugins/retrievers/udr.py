@@ -84,7 +84,7 @@ def rank_loss(similarities: "Tensor", as_in_code: bool = False) -> "Tensor":
     better, worse = torch.triu_indices(len(similarities), len(similarities), 1, device=similarities.device)
     gaps = similarities[worse] - similarities[better]
     if not as_in_code:
-        return (torch.nn.functional.softplus(gaps) * (1 / (better + 1) - 1 / (worse + 1))).sum()
+        return torch.sum((1 / (better + 1) - 1 / (worse + 1)) * torch.nn.functional.softplus(gaps))
     inverse = 1 / ((-similarities).argsort(stable=True).argsort() + 1)
-    weights: Tensor = (inverse[better] - inverse[worse]).abs()
-    return (weights * torch.nn.functional.softplus(gaps.clamp(-_LARGEST_GAP, _LARGEST_GAP))).mean()
+    weights = (inverse[better] - inverse[worse]).abs()
+    return torch.mean(weights * torch.nn.functional.softplus(gaps.clamp(-_LARGEST_GAP, _LARGEST_GAP)))

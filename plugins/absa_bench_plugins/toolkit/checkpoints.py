@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -34,6 +34,7 @@ def _folder_or_hub_name(value: Any) -> Any:
     return value
 
 
+Shape = Literal["an encoder", "a causal language model", "an encoder-decoder"]
 ModelName = Annotated[str, Field(min_length=1), BeforeValidator(_folder_or_hub_name)]
 
 
@@ -74,6 +75,24 @@ class Checkpoint:
             raise UsageError(f"{self.name} holds no weights (*.safetensors)")
         info = self._hub_info()
         return info.safetensors.total if info.safetensors else None
+
+    def settings(self) -> dict[str, Any]:
+        """Its config.json, if it has one."""
+        file = self.folder() / "config.json"
+        try:
+            return dict(json.loads(file.read_bytes())) if file.exists() else {}
+        except ValueError as error:
+            raise UsageError(f"{file} is damaged ({error}); replace it") from None
+
+    def shape(self) -> Shape | None:
+        """What kind of model it is, where its configuration says."""
+        settings = self.settings()
+        name = "".join(settings.get("architectures") or ())
+        if settings.get("is_encoder_decoder"):
+            return "an encoder-decoder"
+        if name.endswith(("ForCausalLM", "LMHeadModel")):
+            return "a causal language model"
+        return "an encoder" if "bert" in settings.get("model_type", "") else None
 
     def is_downloaded(self) -> bool:
         return bool(self._weight_files())
@@ -167,6 +186,7 @@ class Pretrained(Component):
 
     harmless: ClassVar = frozenset({"device", "revision"})  # Their resolved forms are among the facts.
     libraries: ClassVar[tuple[str, ...]] = ("torch", "transformers")
+    needs: ClassVar[Shape | None] = None
 
     model: ModelName
     """A hub name, or a folder."""
@@ -207,6 +227,8 @@ class Pretrained(Component):
                 f" {placement.name} has {usable / 1e9:.0f} GB to give."
                 " Use a smaller model or a larger device."
             )
+        if self.needs and (shape := self.checkpoint.shape()) not in (self.needs, None):
+            raise UsageError(f"{self.use} needs {self.needs}, but {self.model} is {shape}")
 
     def downloads(self) -> list[str]:
         return [] if self.checkpoint.is_downloaded() else [self.model]

@@ -1,11 +1,12 @@
 """The options of everything that the training loop trains."""
 
 from collections.abc import Sized
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from absa_bench_plugins.toolkit.checkpoints import Pretrained
+from absa_bench import Task, UsageError
+from absa_bench_plugins.toolkit.checkpoints import Pretrained, Shape
 from absa_bench_plugins.toolkit.devices import DType, Placement, place
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -13,6 +14,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 class Trained(Pretrained):
     """A pretrained model that is trained further. A method gives these options its own defaults."""
+
+    needs: ClassVar[Shape | None] = "an encoder"
 
     batch_size: PositiveInt = 32
     """Examples in a step."""
@@ -36,6 +39,22 @@ class Trained(Pretrained):
     @property
     def bytes_per_parameter(self) -> int:
         return 16  # The weight, its gradient and AdamW's two moments.
+
+    @property
+    def longest_row(self) -> int:
+        return self.max_length
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        settings = self.checkpoint.settings()
+        positions = settings.get("max_position_embeddings") or settings.get("n_positions")
+        if not positions or settings.get("is_encoder_decoder"):
+            return
+        reserved = 2 * (positions % 64 == 2)  # RoBERTa and its kin count from 2.
+        if (excess := self.longest_row + reserved - positions) > 0:
+            raise UsageError(
+                f"{self.model} reads at most {self.max_length - excess} tokens; lower max_length"
+            )
 
     def steps_in(self, epochs: int, items: Sized) -> int:
         """An epoch's short last batch counts."""

@@ -12,7 +12,7 @@ from absa_bench_plugins.finetune.continuing import parse
 from absa_bench_plugins.finetune.fs_absa import FSABSA
 from absa_bench_plugins.finetune.fsgpt import FSGPT
 from absa_bench_plugins.finetune.infilling import corrupt
-from support import column, dataset, fitted, head_spec, run, write_examples
+from support import column, dataset, fitted, head_spec, run, save
 from support.models import save_causal_lm
 
 PAIRS = (Label("hot soup", "positive"), Label("staff", "negative"))
@@ -113,8 +113,16 @@ def test_each_learns_to_write_its_examples(request, head, model):
 
 
 def test_adaptation_reads_unlabelled_text_but_no_test_text_and_is_shared(tiny_t5):
-    more = write_examples("more.jsonl", ["a fine view of the sea", "The Test  text"])
-    mine = dataset(REVIEWS, ["the test text"]) | {"unlabelled": more}
+    more = str(
+        save(
+            "".join(
+                f'{{"id": 1, "text": "{text}"}}\n'
+                for text in ["a fine view", "", "The Test  text.", "Hello. The test text. Bye."]
+            ),
+            "more.jsonl",
+        )
+    )
+    mine = dataset(REVIEWS, ["the test text."]) | {"unlabelled": more}
     options = {"model": tiny_t5, "dtype": "float32", "adaptation_rate": 0.01, "max_length": 16}
     results = run(head_spec("fs-absa", [mine], **options, adaptation_steps=[30, 0], epochs=[1, 2]))
     adaptation = fitted(results)["adaptation"]

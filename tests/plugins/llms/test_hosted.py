@@ -44,7 +44,13 @@ def test_plain_completions_are_cut_on_the_client(server):
 
 def test_each_option_is_a_new_request_unless_it_is_harmless(server, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
-    harmless = {"api_key_env": "MY_KEY", "concurrency": 2, "max_retries": 1, "timeout": 9}
+    harmless = {
+        "api_key_env": "MY_KEY",
+        "concurrency": 2,
+        "prices": {"prompt": 1.0, "completion": 2.0},
+        "max_retries": 1,
+        "timeout": 9,
+    }
     telling = {
         "model": "other",
         "base_url": f"{server.url}/v2",

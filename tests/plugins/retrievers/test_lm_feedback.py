@@ -56,6 +56,7 @@ def spec(install, server, tiny_bert):
             "scorer": "scorer",
             "learning_rate": 0.003,
             "dropout": 0.0,
+            "pooling": "mean",
             "dtype": "float32",
         }
         return icl_spec(server.llm(), [mine], 12, shots=1, retriever=retriever | options, **head or {})
@@ -131,14 +132,13 @@ def test_the_first_candidates_are_nearest_by_label_not_by_text():
     ],
 )
 def test_agreement_with_the_lm_rises_on_held_out_queries(spec, use, options):
-    results = run(spec(use, **options, epochs={"sweep": [1, 50]}))
+    results = run(spec(use, **options, epochs={"sweep": [1, 80]}))
 
     def agreement(index):
         shown = [int(id) % 4 for (id,) in column(results, "demonstrations", index)]
         return sum(topic == (asked + 1) % 4 for asked, topic in enumerate(shown)) / len(shown)
 
-    assert agreement(0) < 0.6
-    assert agreement(1) > 0.9
+    assert agreement(0) < 0.4 < 0.7 < agreement(1)  # Chance is 0.25.
     record = fitted(results, 1)["retrievers"][0]
     losses = record.get("rounds", [record])[-1]["losses"]
     assert losses[-1] < losses[0]

@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from absa_bench import UsageError
 from absa_bench_plugins.finetune.tagging import Tagging
-from support import fitted, head_spec, rows, run
+from support import fitted, head_spec, icl_spec, rows, run
 
 
 @pytest.fixture
@@ -54,3 +55,22 @@ def test_the_seed_alone_fixes_the_result(spec):
     torch.rand(5)
     again = run(spec | {"seeds": [1]}, set={"systems.0.steps": 3, "systems.0.copies": 1})
     assert fitted(again) == fitted(results, 1)
+
+
+@pytest.mark.parametrize(
+    ("head", "model", "options", "message"),
+    [
+        ("fsgpt", "tiny_bert", {}, "fsgpt needs a causal language model, but .* is an encoder"),
+        ("fs-absa", "tiny_bert", {}, "fs-absa needs an encoder-decoder"),
+        ("tagger", "tiny_t5", {}, "tagger needs an encoder, but .* is an encoder-decoder"),
+        ("tagger", "tiny_bert", {"max_length": 600}, "reads at most 512 tokens; lower max_length"),
+    ],
+)
+def test_an_unsuitable_model_is_refused_before_any_work(request, head, model, options, message):
+    with pytest.raises(UsageError, match=message):
+        run(head_spec(head, model=request.getfixturevalue(model), **options))
+
+
+def test_an_encoder_is_no_llm_and_an_llm_no_encoder(tiny_bert, tiny_lm):
+    with pytest.raises(UsageError, match=r"(?s)transformers needs a causal.*epr needs an encoder"):
+        run(icl_spec(tiny_lm | {"model": tiny_bert}, retriever={"use": "epr", "model": tiny_lm["model"]}))

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 from random import Random
 from threading import Event
@@ -79,17 +80,19 @@ class HostedEngine:
             raise error(f"{self.llm.label}: {cause.message}")
 
     def _ask(self, request: Request, breaker: _Breaker) -> Reply | Fault | None:
-        """None if the request was given up because of another's fault."""
+        """None if the request was given up, at no cost, because of another's fault."""
         attempt, pause = 0, 0.0
+        lost: list[Fault] = []
         while not breaker.halt.wait(pause):
             result = self._attempt(request)
             if isinstance(result, Reply) or not result.retry or attempt == self.llm.max_retries:
                 breaker.record(result)
-                return result
+                return replace(result, lost_tries=len(lost)) if isinstance(result, Reply) else result
+            lost += [] if result.turned_away else [result]
             backoff = min(0.5 * 2**attempt, 30) * Random().uniform(0.75, 1)
             pause = min(result.wait, LONGEST_WAIT) if result.wait and result.wait > 0 else backoff
             attempt += 1
-        return None
+        return lost[-1] if lost else None
 
     def _attempt(self, request: Request) -> Reply | Fault:
         started = time.perf_counter()
@@ -147,8 +150,9 @@ class HostedEngine:
         elif finish == "length" and (self.llm.chat or "\n" not in text.lstrip()):
             problem = "cut off"
         usage = response.get("usage") or {}
-        tokens = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
-        printable = text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
-        return Reply(
-            printable, problem, tokens[0], tokens[1], seconds, str(response.get("model") or self.llm.model)
+        read, written, total = (
+            int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion", "total")
         )
+        written = max(written, total - read)  # Some servers count hidden reasoning only in the total.
+        printable = text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+        return Reply(printable, problem, read, written, seconds, str(response.get("model") or self.llm.model))

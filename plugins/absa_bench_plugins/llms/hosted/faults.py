@@ -29,6 +29,8 @@ class Fault:
     """The cause is the server, not this request."""
     final: bool = False
     """No request can succeed until the user acts."""
+    turned_away: bool = False
+    """The server did no work on it."""
 
 
 def problem_with_prompt(error: APIStatusError) -> str | None:
@@ -59,7 +61,13 @@ def fault_of(error: APIStatusError, llm: HostedLLM) -> Fault:
         return Fault(f"{said}. The quota is used up; run again later to resume", final=True)
     if status in (408, 409, 429) or status >= 500:
         outage = status in (429, 502, 503, 504)
-        return Fault(f"{said}. Run again later to resume", retry=True, wait=wait, outage=outage)
+        return Fault(
+            f"{said}. Run again later to resume",
+            retry=True,
+            wait=wait,
+            outage=outage,
+            turned_away=status in (429, 503),
+        )
     if "temperature" in body:
         return Fault(f"{said}. Set temperature: null to leave it out")
     return Fault(f"{said}. See the option max_tokens_parameter" if "max_completion_tokens" in body else said)

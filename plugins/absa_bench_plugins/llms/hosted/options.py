@@ -73,7 +73,7 @@ class HostedLLM(LLM):
 
     @property
     def tariff(self) -> Tariff:
-        return Tariff(self.max_tokens, self.prices)
+        return Tariff(self.prices, self.max_tokens, 1 + self.max_retries)
 
     @property
     def url(self) -> str:

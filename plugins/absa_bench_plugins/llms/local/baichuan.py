@@ -1,6 +1,5 @@
 """Baichuan2-7B is a Llama in another layout, so it loads without the code that comes with it."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ _SHARED_SETTINGS = (
 
 
 def is_baichuan(component: Pretrained) -> bool:
-    return _settings(component).get("model_type") == "baichuan" and not component.trust_remote_code
+    return component.checkpoint.settings().get("model_type") == "baichuan" and not component.trust_remote_code
 
 
 def load_baichuan_tokenizer(component: Pretrained) -> Any:
@@ -47,13 +46,8 @@ def load_baichuan(component: Pretrained, **options: Any) -> Any:
     return load_model(LlamaForCausalLM, component, weights=dict(_as_llama(folder)), config=config, **options)
 
 
-def _settings(component: Pretrained) -> dict[str, Any]:
-    file = component.checkpoint.folder() / "config.json"
-    return dict(json.loads(file.read_bytes())) if file.exists() else {}
-
-
 def _llama_config(component: Pretrained) -> LlamaConfig:
-    settings = _settings(component)
+    settings = component.checkpoint.settings()
     # The 13B models have ALiBi and so no table of positions; Baichuan 1's 7B is spelt BaiChuan.
     unlike = "max_position_embeddings" not in settings or settings.get("hidden_size") == 5120
     if unlike or settings.get("architectures") != ["BaichuanForCausalLM"]:

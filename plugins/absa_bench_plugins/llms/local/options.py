@@ -12,6 +12,7 @@ class LocalLLM(Pretrained, LLM):
     """Any causal language model that transformers loads, run on this machine."""
 
     harmless: ClassVar = Pretrained.harmless | {"batch_size"}
+    needs = "a causal language model"
     scores = True
 
     dtype: DType = "auto"
