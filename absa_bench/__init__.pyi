@@ -8,12 +8,14 @@ from .components import Details as Details
 from .components import Engine as Engine
 from .components import Extra as Extra
 from .components import Head as Head
+from .components import ImageEncoder as ImageEncoder
 from .components import Options as Options
 from .components import Prices as Prices
 from .components import Retriever as Retriever
 from .components import Tariff as Tariff
 from .components import Trainable as Trainable
 from .datafiles.jsonl import read_examples as read_examples
+from .datafiles.jsonl import read_rows as read_rows
 from .datafiles.jsonl import read_texts as read_texts
 from .errors import AbsaBenchError as AbsaBenchError
 from .errors import DoesNotFitError as DoesNotFitError
@@ -23,10 +25,12 @@ from .errors import UsageError as UsageError
 from .examples import POLARITIES as POLARITIES
 from .examples import Example as Example
 from .examples import Label as Label
+from .examples import Picture as Picture
 from .examples import Prediction as Prediction
 from .examples import Query as Query
 from .examples import Reply as Reply
 from .examples import Request as Request
+from .examples import Span as Span
 from .examples import Split as Split
 from .examples import locate as locate
 from .examples import sentences as sentences

@@ -38,7 +38,7 @@ class ComponentInfo:
 
 
 def list_components(kind: str | None = None) -> list[ComponentInfo]:
-    """The installed components, of every kind or of one: dataset, retriever, llm or head."""
+    """The installed components, of every kind or of one: dataset, retriever, llm, image_encoder or head."""
     kinds = list(KINDS) if kind is None else [kind.lower().removesuffix("s")]
     if kinds[0] not in KINDS:
         raise UsageError(unknown("kind", kind, KINDS))

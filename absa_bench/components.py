@@ -1,4 +1,4 @@
-"""The four kinds of component, and the context that the harness runs them in.
+"""The kinds of component, and the context that the harness runs them in.
 
 A component is its own options class: its fields are validated strictly and are part of the key under which
 its work is stored. Keep its module light, and import model libraries inside the methods that need them.
@@ -9,12 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Any, ClassVar, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from absa_bench.examples import Example, Prediction, Query, Reply, Request, Split
+from absa_bench.errors import UsageError
+from absa_bench.examples import Example, Picture, Prediction, Query, Reply, Request, Span, Split
 from absa_bench.scoring import Match, Task
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -74,6 +78,15 @@ class Component(Options):
         """What its `context.task` holds beyond the pool and dev. Results say so beside its scores."""
         return set()
 
+    @property
+    def sees_images(self) -> bool:
+        """Whether the examples and queries of its system need their `picture`."""
+        return False
+
+    def caveats(self) -> Iterable[str]:
+        """How its options fall short of the published method. Results say so beside its scores."""
+        return ()
+
     def extras(self) -> frozenset[Extra]:
         """What it and the components inside it learn from."""
         return frozenset(extra for part in self.walk() for extra in part.learns_from)
@@ -103,6 +116,10 @@ class Dataset(Component):
     def load(self) -> Mapping[str, Split]:
         """The splits `train` and `test`, and `dev` and `unlabelled` if there are any."""
 
+    def with_pictures(self, splits: Mapping[str, Split]) -> Mapping[str, Split]:
+        """The same splits, each example with its `picture`. It is called only for systems that need them."""
+        raise UsageError(f"{self.label} has no images")
+
 
 class Engine(Protocol):
     """A loaded LLM."""
@@ -130,6 +147,8 @@ class Tariff:
     """The most in a reply."""
     max_tries: int = 1
     """The most times that one request is sent."""
+    picture_tokens: int = 0
+    """The most that a picture counts for."""
 
 
 class LLM(Component):
@@ -147,6 +166,11 @@ class LLM(Component):
         return True
 
     @property
+    def takes_pictures(self) -> bool:
+        """Whether it can answer requests that have a `picture`."""
+        return False
+
+    @property
     def tariff(self) -> Tariff | None:
         """With one, a dry run counts its requests, and they are held to the spec's `max_cost`."""
         return None
@@ -157,6 +181,14 @@ class LLM(Component):
         The reply is then stored under this alone, so that no upgrade makes anyone pay twice.
         """
         return None
+
+
+class ImageEncoder(Component):
+    kind = "image_encoder"
+
+    @abstractmethod
+    def encode(self, pictures: Sequence[Picture]) -> Iterable["NDArray[Any]"]:
+        """For each picture, in order, a vector for each of its cells or regions."""
 
 
 class Trainable(Component):
@@ -195,6 +227,16 @@ class Head(Trainable):
     def predict(self, queries: Sequence[Query], context: "Context") -> Iterable[Prediction]:
         """One prediction for each query, in order."""
 
+    def classify(
+        self, queries: Sequence[Query], aspects: Sequence[Sequence[Span]], context: "Context"
+    ) -> Iterable[Sequence[str | None]]:
+        """The polarity of each given aspect. A head that has this is also scored on that subtask."""
+        raise NotImplementedError
+
+    @property
+    def classifies(self) -> bool:
+        return type(self).classify is not Head.classify
+
     def requests(self, queries: Sequence[Query], context: "Context") -> Iterable[tuple[LLM, list[Request]]]:
         """What `predict` is going to ask, so that the requests of all cells can be generated together.
 
@@ -203,7 +245,9 @@ class Head(Trainable):
         return ()
 
 
-KINDS: dict[str, type[Component]] = {base.kind: base for base in (Dataset, Retriever, LLM, Head)}
+KINDS: dict[str, type[Component]] = {
+    base.kind: base for base in (Dataset, Retriever, LLM, ImageEncoder, Head)
+}
 
 
 class Context(Protocol):
@@ -235,6 +279,9 @@ class Context(Protocol):
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         """The replies, in order."""
+
+    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> Sequence["NDArray[Any]"]:
+        """The encoder's vectors for each picture. They are read from disk when indexed."""
 
     def fit(self, component: Trainable, seed: int) -> "Context":
         """Fit another component on the same task, and return its context."""

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
+
+from pydantic import BaseModel, Field
 
 POLARITIES = ("positive", "neutral", "negative")
 
@@ -21,6 +24,13 @@ class Label:
     category: str | None = None
 
 
+class Picture(BaseModel, frozen=True):
+    """An image file, known by its contents. One with no `path` is blank."""
+
+    sha256: str | None = None
+    path: Path | None = Field(None, exclude=True)  # So that moving a folder changes no key.
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
     """What a system predicts on. It has no labels, so they cannot leak."""
@@ -28,6 +38,9 @@ class Query:
     id: str
     text: str
     image: str | None = None
+    """The name that the data gives its image."""
+    picture: Picture | None = None
+    """That image, for a system that `sees_images`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +51,13 @@ class Example:
     text: str
     labels: tuple[Label, ...]
     image: str | None = None
+    """The name that the data gives its image."""
+    picture: Picture | None = None
+    """That image, for a system that `sees_images`."""
 
     @property
     def query(self) -> Query:
-        return Query(self.id, self.text, self.image)
+        return Query(self.id, self.text, self.image, self.picture)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +66,8 @@ class Split:
 
     examples: tuple[Example, ...]
     left_out: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Caveats for every score that rests on it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +81,7 @@ class Request:
     stop: tuple[str, ...] = ()
     seed: int = 0
     target: str | None = None
+    picture: Picture | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +119,14 @@ class Prediction:
     flags: tuple[str, ...] = ()
     trace: Mapping[str, Any] = field(default_factory=dict)
     replies: tuple[Reply, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where an aspect is in its text, in characters."""
+
+    start: int
+    end: int
 
 
 def text_identity(text: str) -> str:

@@ -33,6 +33,12 @@ def absa_bench_llms() -> Mapping[str, str]:
 
 
 @hookspec
+def absa_bench_image_encoders() -> Mapping[str, str]:
+    """Name `ImageEncoder` classes: frozen networks that turn a picture into vectors."""
+    raise NotImplementedError
+
+
+@hookspec
 def absa_bench_heads() -> Mapping[str, str]:
     """Name `Head` classes: whole systems, from a text to its labels."""
     raise NotImplementedError

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean, harmonic_mean
 from typing import Literal, Self
 from unicodedata import normalize
 
@@ -33,20 +34,23 @@ class Match(BaseModel, frozen=True, strict=True, extra="forbid"):
     case_sensitive: bool = False
     multiset: bool = False
 
-    def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Metrics:
+    def score(
+        self, examples: Sequence[Example], predictions: Sequence[Prediction], polarity: bool = True
+    ) -> Metrics:
+        """Without `polarity`, only the aspects are compared."""
         correct = predicted = gold = 0
         for example, prediction in zip(examples, predictions, strict=True):
-            expected = self._units(example.text, example.labels)
-            found = self._units(example.text, prediction.labels)
+            expected = self._units(example.text, example.labels, polarity)
+            found = self._units(example.text, prediction.labels, polarity)
             correct += (expected & found).total()
             predicted += found.total()
             gold += expected.total()
         return Metrics.from_counts(correct, predicted, gold)
 
-    def _units(self, text: str, labels: Iterable[Label]) -> Counter[Hashable]:
+    def _units(self, text: str, labels: Iterable[Label], polarity: bool) -> Counter[Hashable]:
         if self.by == "position":
             labels = locate(text, labels)
-        units = [(self._aspect(label), label.polarity.lower()) for label in labels]
+        units = [(self._aspect(label), polarity and label.polarity.lower()) for label in labels]
         return Counter(units if self.multiset else set(units))
 
     def _aspect(self, label: Label) -> Hashable:
@@ -54,6 +58,24 @@ class Match(BaseModel, frozen=True, strict=True, extra="forbid"):
             return label.start, label.end
         term = " ".join(normalize("NFC", label.aspect).split())
         return term if self.case_sensitive else term.lower()
+
+
+def classification_scores(gold: Sequence[str], predicted: Sequence[str | None]) -> dict[str, float]:
+    """Over the polarities that occur. `f1_of_means` is what the multimodal papers' code calls macro F1."""
+    correct = Counter(first for first, second in zip(gold, predicted, strict=True) if first == second)
+    wanted, found = Counter(gold), Counter(filter(None, predicted))
+    each = [
+        Metrics.from_counts(correct[name], found[name], wanted[name]) for name in sorted({*wanted, *found})
+    ]
+    if not correct:
+        return {"accuracy": 0.0, "macro_f1": 0.0, "f1_of_means": 0.0}
+    return {
+        "accuracy": 100 * correct.total() / len(gold),
+        "macro_f1": fmean(one.f1 for one in each),
+        "f1_of_means": harmonic_mean(
+            [fmean(one.precision for one in each), fmean(one.recall for one in each)]
+        ),
+    }
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support.models import save_bert, save_causal_lm, save_t5
+from support.models import save_bart, save_bert, save_causal_lm, save_resnet, save_t5
 from support.server import Server
 
 settings.register_profile(
@@ -60,6 +60,16 @@ def tiny_bert(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_t5(tmp_path_factory):
     return save_t5(tmp_path_factory.mktemp("tiny-t5"))
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    return save_bart(tmp_path_factory.mktemp("tiny-bart"))
+
+
+@pytest.fixture(scope="session")
+def tiny_resnet(tmp_path_factory):
+    return {"use": "resnet", "model": save_resnet(tmp_path_factory.mktemp("tiny-resnet"))}
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -28,7 +29,9 @@ CELLS = {"table3": 64, "table4": 28, "table5": 10, "table6": 24, "table7": 24, "
 
 @pytest.fixture(scope="module")
 def shared_cache(tmp_path_factory):
-    return str(tmp_path_factory.mktemp("cache"))
+    folder = tmp_path_factory.mktemp("cache")
+    yield str(folder)
+    shutil.rmtree(folder)  # Gigabytes of weights.
 
 
 @pytest.mark.usefixtures("mirror")
@@ -42,6 +45,18 @@ def test_smoke_runs_every_cell_and_says_what_stood_in(spec, shared_cache, monkey
         assert any(note.startswith(expected) for note in cell.notes)
     figures = {(cell.dataset, cell.published) for cell in results.cells if cell.published}
     assert len(figures) == (0 if spec == "figure2" else CELLS[spec])
+
+
+@pytest.mark.usefixtures("mirror")
+@pytest.mark.parametrize(("spec", "cells", "figures"), [("lrsa-table1", 9, 9), ("lrsa-ablation", 6, 1)])
+def test_multimodal_smoke_needs_no_images_and_says_so(spec, cells, figures, shared_cache, monkeypatch):
+    monkeypatch.setenv("ABSA_BENCH_CACHE", shared_cache)
+    results = run(spec, profile="smoke", only={"dataset": "twitter2017"})
+    assert (len(results.cells), results.failed) == (cells, [])
+    assert sum(bool(cell.published) for cell in results.cells) == figures
+    for cell in results.cells:
+        assert ("without pixels" in str(cell.notes)) == (cell.system not in ("SPAN", "D-GCN", "BART"))
+    assert all(stand_in in str(results.cells[-1].notes) for stand_in in ("Gemini", "parse", "lexicon"))
 
 
 @pytest.mark.usefixtures("mirror", "nltk_data")

@@ -81,7 +81,7 @@ def run(
 
 @app.command("list")
 def list_components(
-    kind: Annotated[str | None, Argument(help="datasets, retrievers, llms or heads.")] = None,
+    kind: Annotated[str | None, Argument(help="datasets, retrievers, llms, image_encoders or heads.")] = None,
     as_json: Json = False,
 ) -> None:
     """List components, their options and their packages."""

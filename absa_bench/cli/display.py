@@ -77,12 +77,12 @@ def _results(results: Results) -> Iterable[RenderableType]:
                 [
                     system,
                     *(entry.scores.get(name, "-") for name in METRICS),
-                    *([entry.published] if table.quoted else []),
+                    *(entry.more.get(heading, "") for heading in table.more),
                     f"{entry.remarks} {marks}".strip(),
                 ]
             )
         yield _text(f"\n{dataset}: {caption}", "bold")
-        headings = ["system", *METRICS.values(), *(["quoted F1"] if table.quoted else []), "remarks"]
+        headings = ["system", *METRICS.values(), *table.more, "remarks"]
         yield _table(headings, rows, numbers=range(1, len(headings) - 1))
     notes = [f"[{number}] {note}" for number, note in enumerate(table.footnotes, start=1)]
     yield _text(

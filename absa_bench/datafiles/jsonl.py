@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -16,6 +16,9 @@ from absa_bench.examples import POLARITIES, Example, Label, Split, text_identity
 MAX_FILE_BYTES = 500_000_000
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LABELS = 1_000
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 _POLARITY_SPELLINGS = {spelling: name for name in POLARITIES for spelling in (name, name[:3])}
 _LABEL_FIELDS = [field.name for field in fields(Label)]
@@ -71,7 +74,12 @@ def read_texts(path: Path, encoding: str | None = None) -> Split:
     return Split(kept, {"empty texts": len(rows) - len(kept)} if len(kept) < len(rows) else {})
 
 
-def _read_lines(path: Path, encoding: str | None, read: Callable[[str, int], Example]) -> tuple[Example, ...]:
+def read_rows(path: Path, row_type: type[M]) -> tuple[M, ...]:
+    """Read a JSON Lines file of a plugin's own rows, with the limits and the messages of the others."""
+    return _read_lines(path, None, lambda line, _: row_type.model_validate_json(line))
+
+
+def _read_lines(path: Path, encoding: str | None, read: Callable[[str, int], T]) -> tuple[T, ...]:
     examples = []
     for number, line in enumerate(re.split(r"\r\n?|\n", _read_text(path, encoding)), start=1):
         try:

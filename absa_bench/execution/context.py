@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from random import Random
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from absa_bench.components import LLM, Details, Extra, Retriever, Trainable
+from absa_bench.components import LLM, Details, Extra, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
-from absa_bench.examples import Example, Query, Reply, Request, text_identity
+from absa_bench.examples import Example, Picture, Query, Reply, Request, text_identity
 from absa_bench.execution.generation import Generator
 from absa_bench.execution.progress import Progress
 from absa_bench.scoring import Task
 from absa_bench.storage.keys import Keys, digest, source_digest
 from absa_bench.storage.store import Store
+
+if TYPE_CHECKING:
+    from absa_bench.storage.features import Features
 
 T = TypeVar("T")
 
@@ -80,6 +83,23 @@ class StoredContext:
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         return self.services.generator.generate(llm, requests)
+
+    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> "Features":
+        from absa_bench.storage.features import Features
+
+        store, key = self.services.store, self.services.keys.component(encoder)
+        features = Features(store.root / "features" / key, pictures)
+        if features.missing():
+            with store.lock(key):
+                missing = features.missing()
+                pairs = zip(
+                    self.progress(missing, f"encoding with {encoder.label}"),
+                    encoder.encode(missing),
+                    strict=True,
+                )
+                for picture, vectors in pairs:
+                    features.put(picture, vectors)
+        return features
 
     def fit(self, component: Trainable, seed: int) -> Self:
         if undeclared := component.extras() - self.extras:

@@ -56,6 +56,8 @@ class Generator:
     def _answer(self, llm: LLM, requests: dict[str, Request]) -> None:
         if not llm.scores and any(request.target is not None for request in requests.values()):
             raise AbsaBenchError(f"{llm.label} cannot give log-likelihoods; use a local model for scoring")
+        if not llm.takes_pictures and any(request.picture for request in requests.values()):
+            raise AbsaBenchError(f"{llm.label} cannot be shown images; use a vision model")
         if not self._missing(requests):
             return
         with self._store.lock(digest(sorted(requests))):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from os import cpu_count
 from typing import Any
 
@@ -17,6 +18,7 @@ from absa_bench.datafiles.summary import overlap
 from absa_bench.examples import Prediction
 from absa_bench.execution.planning import Job
 from absa_bench.reporting.results import CellResult, Results
+from absa_bench.scoring import classification_scores
 from absa_bench.specs.grid import Cell, Grid
 from absa_bench.specs.systems import resolved
 from absa_bench.storage.keys import Keys
@@ -29,6 +31,8 @@ class Outcome:
     predictions: list[Prediction]
     fitted: Details
     seconds: dict[str, float]
+    polarities: list[list[str | None]] | None = None
+    """For each test example's given aspects, from a head that classifies."""
 
 
 _STORED = TypeAdapter(Outcome)
@@ -70,7 +74,9 @@ def collect(
 
 def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> CellResult:
     cell, data = job.cell, job.data
-    dataset_note = [f"{cell.dataset.label}: {cell.dataset.note}"] if cell.dataset.note else []
+    caveats = dict.fromkeys(
+        [cell.dataset.note, *(note for split in data.splits.values() for note in split.notes)]
+    )
     result = CellResult(
         dataset=cell.dataset.label,
         system=cell.system.name,
@@ -79,7 +85,7 @@ def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> 
         examples=len(data.test),
         axes=cell.system.axes,
         published=cell.published,
-        notes=cell.system.notes + dataset_note,
+        notes=cell.system.notes + [f"{cell.dataset.label}: {note}" for note in caveats if note],
         learns_from=sorted(cell.system.head.extras()),
         provenance={
             "key": job.key,
@@ -95,6 +101,7 @@ def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> 
     finished = {
         "status": "ok",
         "metrics": asdict(data.task.match.score(data.test, outcome.predictions)),
+        "subtasks": _subtasks(job, outcome),
         "flags": dict(Counter(flag for prediction in outcome.predictions for flag in prediction.flags)),
         "tokens": {
             "prompt": sum(reply.prompt_tokens for reply in replies),
@@ -110,6 +117,15 @@ def _cell_result(job: Job, outcome: Outcome | str, stored: bool, keys: Keys) -> 
         },
     }
     return result.model_copy(update=finished)
+
+
+def _subtasks(job: Job, outcome: Outcome) -> dict[str, dict[str, float]]:
+    data = job.data
+    found = {"extraction": asdict(data.task.match.score(data.test, outcome.predictions, polarity=False))}
+    if outcome.polarities is None:
+        return found
+    gold = [polarity for own in data.aspects for _, polarity in own]
+    return found | {"classification": classification_scores(gold, [*chain.from_iterable(outcome.polarities)])}
 
 
 def _facts(component: Component, keys: Keys, path: str = "") -> Iterator[tuple[str, Details]]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from absa_bench.components import Component, Dataset
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
-from absa_bench.examples import Example, Query, Split, sentences, text_identity
+from absa_bench.examples import Example, Query, Span, Split, locate, sentences, text_identity
 from absa_bench.execution.context import Material, fit_key
 from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
@@ -35,6 +35,22 @@ class Data:
     @cached_property
     def queries(self) -> tuple[Query, ...]:
         return tuple(example.query for example in self.test)
+
+    @cached_property
+    def aspects(self) -> list[list[tuple[Span, str]]]:
+        """Each test example's aspects that are in its text, with their polarities."""
+        return [
+            [
+                (Span(label.start, label.end), label.polarity)
+                for label in locate(example.text, example.labels)
+                if label.start is not None and label.end is not None
+            ]
+            for example in self.test
+        ]
+
+    @property
+    def spans(self) -> list[list[Span]]:
+        return [[span for span, _ in own] for own in self.aspects]
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -76,20 +92,22 @@ def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
     loader = _Loader(grid)
     checked: dict[tuple[str, Data], list[Exception]] = {}
     for cell in grid.cells:
+        head = cell.system.head
         obstacles: list[Exception] = []
         with _collecting(obstacles):
-            data = loader.data(cell.dataset, cell.seed)
+            data = loader.data(cell.dataset, cell.seed, any(part.sees_images for part in head.walk()))
         if obstacles:
             found.obstacles[cell] = obstacles
             continue
         unkeyed: list[Exception] = []
         with _collecting(unkeyed):
-            fitted = fit_key(keys, cell.system.head, data.material, cell.seed)
-            found.jobs[cell] = job = Job(cell, data, digest(fitted, data.digests["queries"]))
+            fitted = fit_key(keys, head, data.material, cell.seed)
+            asked = data.digests["queries"], data.spans if head.classifies else None
+            found.jobs[cell] = job = Job(cell, data, digest(fitted, asked))
             if store.holds("predictions", [job.key]):
                 found.stored.add(cell)
                 continue
-        for part in cell.system.head.walk():
+        for part in head.walk():
             if (repr(part), data) not in checked:
                 checked[repr(part), data] = _check(part, data.material.task(part.extras()), keys, grid)
             obstacles += checked[repr(part), data]
@@ -148,13 +166,13 @@ class _Loader:
 
     def __init__(self, grid: Grid) -> None:
         self._spec = grid.spec
-        self._splits: dict[str, dict[str, Split] | Exception] = {}
-        self._data: dict[tuple[str, int], Data] = {}
+        self._splits: dict[tuple[str, bool], dict[str, Split] | Exception] = {}
+        self._data: dict[tuple[str, int, bool], Data] = {}
 
-    def data(self, dataset: Dataset, seed: int) -> Data:
-        key = dataset.label, self._spec.pool.seed_for(seed)
+    def data(self, dataset: Dataset, seed: int, pictures: bool) -> Data:
+        key = dataset.label, self._spec.pool.seed_for(seed), pictures
         if key not in self._data:
-            splits = self._load(dataset)
+            splits = self._load(dataset, pictures)
             train, dev, test, more = (
                 splits.get(name, Split(())).examples for name in ("train", "dev", "test", "unlabelled")
             )
@@ -165,12 +183,13 @@ class _Loader:
             self._data[key] = Data(splits, Material(task), test[: self._spec.limit])
         return self._data[key]
 
-    def _load(self, dataset: Dataset) -> dict[str, Split]:
-        if dataset.label not in self._splits:
+    def _load(self, dataset: Dataset, pictures: bool) -> dict[str, Split]:
+        if (key := (dataset.label, pictures)) not in self._splits:
             try:
-                self._splits[dataset.label] = dict(dataset.load())
+                loaded = dataset.with_pictures(self._load(dataset, False)) if pictures else dataset.load()
+                self._splits[key] = dict(loaded)
             except Exception as error:
-                self._splits[dataset.label] = error
-        if isinstance(splits := self._splits[dataset.label], Exception):
+                self._splits[key] = error
+        if isinstance(splits := self._splits[key], Exception):
             raise splits
         return splits

@@ -113,8 +113,13 @@ class _Execution:
         predictions = list(head.predict(queries, context))
         if len(predictions) != len(queries):
             raise AbsaBenchError(f"{head.use} gave {len(predictions)} predictions for {len(queries)} texts")
+        polarities = None
+        if head.classifies:
+            polarities = [list(own) for own in head.classify(queries, job.data.spans, context)]
+            if list(map(len, polarities)) != list(map(len, job.data.spans)):
+                raise AbsaBenchError(f"{head.use} did not give one polarity for each aspect")
         seconds = {"fit": context.fit_seconds, "predict": time.perf_counter() - started}
-        outcome = plain_outcome(Outcome(predictions, context.fitted, seconds))
+        outcome = plain_outcome(Outcome(predictions, context.fitted, seconds, polarities))
         if not self.services.generator.provisional:
             self.services.store.put("predictions", job.key, outcome)
         self.outcomes[job] = read_outcome(outcome)

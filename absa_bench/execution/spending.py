@@ -27,7 +27,9 @@ class Usage:
 
 def estimate(label: str, asked: Sequence[tuple[LLM, Request]], uncounted_cells: int) -> Usage:
     sizes = [
-        (_bytes(request) // _BYTES_PER_TOKEN, tariff) for llm, request in asked if (tariff := llm.tariff)
+        (_tokens(tariff, request, _BYTES_PER_TOKEN), tariff)
+        for llm, request in asked
+        if (tariff := llm.tariff)
     ]
     costs = [tariff.prices.cost(size, tariff.max_tokens) for size, tariff in sizes if tariff.prices]
     return Usage(
@@ -87,8 +89,10 @@ class Budget:
 
 def _most(tariff: Tariff, request: Request) -> float:
     """No token is shorter than a byte."""
-    return tariff.prices.cost(_bytes(request) + _TEMPLATE_TOKENS, tariff.max_tokens) if tariff.prices else 0
+    prompt_tokens = _tokens(tariff, request, 1) + _TEMPLATE_TOKENS
+    return tariff.prices.cost(prompt_tokens, tariff.max_tokens) if tariff.prices else 0
 
 
-def _bytes(request: Request) -> int:
-    return len(request.prompt.encode(errors="replace"))
+def _tokens(tariff: Tariff, request: Request, bytes_each: int) -> int:
+    text = len(request.prompt.encode(errors="replace")) // bytes_each
+    return text + (tariff.picture_tokens if request.picture else 0)

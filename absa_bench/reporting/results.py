@@ -19,6 +19,8 @@ class CellResult(BaseModel):
     axes: dict[str, Any]
     metrics: dict[str, float] | None = None
     """Percentages; None in a failed cell."""
+    subtasks: dict[str, dict[str, float]] = {}
+    """`extraction` ignores polarity (MATE); `classification` is of the gold aspects' polarity (MASC)."""
     published: Published | None = None
     """A paper's figures for the system that this cell reproduces: quoted, not measured."""
     predictions: str | None = None

@@ -33,7 +33,12 @@ class System:
         parts = list(self.head.walk())
         # A name must not hide which model ran.
         renamed = [f"{part.name} is {part.title}" for part in parts if part.name and isinstance(part, LLM)]
-        own = [f"{part.label}: " * (part is not self.head) + part.note for part in parts if part.note]
+        own = [
+            f"{part.label}: " * (part is not self.head) + note
+            for part in parts
+            for note in (part.note, *part.caveats())
+            if note
+        ]
         return [*dict.fromkeys(renamed + own), *(_EXTRAS[extra] for extra in sorted(self.head.extras()))]
 
     @cached_property

@@ -15,7 +15,7 @@ from absa_bench.storage.keys import digest
 from absa_bench.storage.store import Store
 
 RECORDS = ("replies", "selections", "predictions", "facts")
-FOLDERS = ("fitted", "fetched")
+FOLDERS = ("fitted", "features", "fetched")
 _MADE_FROM = {
     "replies": ["predictions"],
     "selections": ["predictions"],

@@ -1,7 +1,7 @@
 """Write files whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,14 +23,17 @@ def writing_to(path: Path) -> Iterator[None]:
         raise cannot_write(path, error.strerror) from error
 
 
-def write_files(contents: dict[Path, str]) -> None:
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
     """Replace the files, in order, once all of them are on disk."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
         for path, draft in drafts.items():
             with writing_to(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(contents[path].encode(errors="backslashreplace"))
+                content = contents[path]
+                draft.write_bytes(
+                    content.encode(errors="backslashreplace") if isinstance(content, str) else content
+                )
         for path, draft in drafts.items():
             with writing_to(path):
                 draft.replace(path)

@@ -58,7 +58,9 @@ class Keys:
         seed = request.seed if llm.samples and request.target is None else None
         if (wire := llm.wire_request(request)) is not None:
             return digest(wire, seed)
-        return digest(self.component(llm), request.prompt, request.stop, request.target, seed)
+        return digest(
+            self.component(llm), request.prompt, request.stop, request.target, request.picture, seed
+        )
 
 
 @cache

@@ -21,6 +21,7 @@ from statistics import median
 import accuracy
 import commands
 import engines
+import pointer
 import training
 import workloads
 
@@ -87,10 +88,18 @@ def train(options):
     return race(_chosen(training.TRAINERS, options), options.rounds, options.dataset, options.size)[0]
 
 
+def point(options):
+    trained = race(pointer.contestants(decoding=False), options.rounds, options.size)[0]
+    decoded, answers = race(pointer.contestants(decoding=True), options.rounds, options.size)
+    decoded["plain"]["same_as_ours"] = sum(map(tuple.__eq__, *answers.values()))
+    return {"training": trained, "decoding": decoded, "aspects": sum(map(len, answers["absa-bench"]))}
+
+
 WORK = {
     "generate": generate,
     "score": score,
     "train": train,
+    "pointer": point,
     "accuracy": accuracy.measure,
     "api": commands.api,
     "startup": commands.startup,

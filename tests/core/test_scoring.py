@@ -1,6 +1,8 @@
 import pytest
+from sklearn.metrics import precision_recall_fscore_support
 
 from absa_bench import Example, Label, Match, Metrics, Prediction, locate
+from absa_bench.scoring import classification_scores
 
 TEXT = "The Soup was hot but the soup spoon and the soup were dirty"
 
@@ -50,3 +52,17 @@ def test_locate_takes_the_first_unused_whole_word_and_ignores_whitespace():
         text, labels(("rice", "neutral"), ("Rice", "positive"), ("(DVD)", "neutral"), ("tea", "neutral"))
     )
     assert [(label.start, label.end) for label in found] == [(17, 21), (29, 33), (34, 41), (None, None)]
+
+
+def test_classification_scores_against_scikit_learn():
+    gold = ["positive"] * 5 + ["neutral"] * 3 + ["negative"] * 2
+    predicted = ["positive"] * 3 + ["neutral"] * 4 + ["positive", "negative", None]
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        gold, [each or "" for each in predicted], labels=sorted(set(gold)), average="macro"
+    )
+    expected = {
+        "accuracy": 60,
+        "macro_f1": 100 * f1,
+        "f1_of_means": 200 * precision * recall / (precision + recall),
+    }
+    assert classification_scores(gold, predicted) == pytest.approx(expected)

@@ -73,3 +73,42 @@ def save_t5(folder):
         folder
     )
     return str(folder)
+
+
+def save_bart(folder):
+    import torch
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import BartConfig, BartModel, BartTokenizer
+
+    bpe = ByteLevelBPETokenizer()
+    bpe.train_from_iterator(
+        _TEXT, vocab_size=700, special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<mask>"], show_progress=False
+    )
+    bpe.save_model(str(folder))
+    BartTokenizer.from_pretrained(folder).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in {"layers": 1, "attention_heads": 2, "ffn_dim": 64}.items()
+    }
+    BartModel(BartConfig(vocab_size=700, d_model=32, dropout=0.0, init_std=0.1, **shape)).save_pretrained(
+        folder
+    )
+    return str(folder)
+
+
+def save_resnet(folder):
+    import torch
+    from transformers import ResNetConfig, ResNetForImageClassification
+
+    torch.manual_seed(0)
+    model = ResNetForImageClassification(
+        ResNetConfig(embedding_size=16, hidden_sizes=[32] * 4, depths=[1] * 4, layer_type="basic")
+    )
+    # Batch statistics from plain colours, so that its features tell colours apart.
+    with torch.no_grad():
+        for _ in range(40):
+            model.train()(2 * torch.randn(16, 3, 1, 1).expand(-1, -1, 64, 64))
+    model.save_pretrained(folder)
+    return str(folder)

@@ -1,5 +1,7 @@
 """A scripted OpenAI-compatible server on loopback."""
 
+import base64
+import io
 import json
 import threading
 from contextlib import suppress
@@ -22,7 +24,15 @@ class Call:
 
     @property
     def prompt(self):
-        return self.body["messages"][0]["content"] if "messages" in self.body else self.body["prompt"]
+        content = self.body["messages"][0]["content"] if "messages" in self.body else self.body["prompt"]
+        return content if isinstance(content, str) else content[-1]["text"]
+
+    @property
+    def image(self):
+        from PIL import Image
+
+        url = self.body["messages"][0]["content"][0]["image_url"]["url"]
+        return Image.open(io.BytesIO(base64.b64decode(url.removeprefix("data:image/jpeg;base64,"))))
 
     @property
     def review(self):

@@ -10,6 +10,9 @@ def absa_bench_datasets() -> dict[str, str]:
         "rest14": f"{__name__}.semeval14:Rest14",
         "books": f"{__name__}.memd:Books",
         "clothing": f"{__name__}.memd:Clothing",
+        "twitter2015": f"{__name__}.twitter:Twitter2015",
+        "twitter2017": f"{__name__}.twitter:Twitter2017",
+        "picture-demo": f"{__name__}.picture_demo:PictureDemo",
         "demo": f"{__name__}.files:Demo",
         "files": f"{__name__}.files:Files",
     }

@@ -1,6 +1,8 @@
 from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
 
-from absa_bench import Dataset, SpecPath, Split, read_texts
+from absa_bench import Dataset, SpecPath, Split, UsageError, read_texts
 
 
 class Reviews(Dataset):
@@ -11,6 +13,11 @@ class Reviews(Dataset):
     encoding: str | None = None
     """Of your own files, if it is not UTF-8 or UTF-16."""
 
+    images: SpecPath | None = None
+    """The folder that the examples' `image` names are in."""
+    pixels: bool = True
+    """If false, every image is blank, and the results say so."""
+
     @abstractmethod
     def labelled(self) -> dict[str, Split]: ...
 
@@ -19,3 +26,16 @@ class Reviews(Dataset):
         if self.unlabelled:
             splits["unlabelled"] = read_texts(self.unlabelled, self.encoding)
         return splits
+
+    def image_folder(self) -> Path:
+        if self.images is None:
+            raise UsageError(f"{self.label} has no folder of `images`")
+        return self.images
+
+    def with_pictures(self, splits: Mapping[str, Split]) -> dict[str, Split]:
+        from absa_bench_plugins.toolkit.pictures import with_pictures
+
+        if not any(example.image for split in splits.values() for example in split.examples):
+            raise UsageError(f"{self.label} has no images; no example names one")
+        folder = self.image_folder() if self.pixels else None
+        return {name: with_pictures(split, folder) for name, split in splits.items()}

@@ -20,6 +20,9 @@ class Files(Reviews):
     def title(self) -> str:
         return self.test.stem
 
+    def image_folder(self) -> Path:
+        return self.images or self.test.parent
+
     def labelled(self) -> dict[str, Split]:
         paths = {"train": self.train, "dev": self.dev, "test": self.test}
         return {name: read_examples(path, self.encoding) for name, path in paths.items() if path}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
-from absa_bench import Example, Label, Prediction
+from absa_bench import Example, Label, Prediction, Query
 from absa_bench_plugins.finetune.writing import Writer, distinct_pairs
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ class Continuing(Writer):
         return [*self._prompt(example.text), *answer[: self.max_tokens], self.end]
 
     @torch.inference_mode()
-    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+        texts = [query.text for query in queries]
         predictions = []
         for text, ids in zip(texts, self.generate([self._prompt(text) for text in texts]), strict=True):
             output = self.decode(ids)

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from absa_bench import Context, Details, Example, Extra, Task, Trainable, UsageError
-from absa_bench_plugins.finetune.head import FineTuned, Learner
+from absa_bench import Context, Details, Extra, Query, Task, Trainable, UsageError
 from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
+from absa_bench_plugins.toolkit.fine_tuned import ByEpochs, Learner
 from absa_bench_plugins.toolkit.trained import Share, Trained
 
 
@@ -20,7 +20,7 @@ class _T5(Trained):
     warmup: Share = 0.06
 
 
-class FSABSA(_T5, FineTuned):
+class FSABSA(_T5, ByEpochs):
     """T5 filling in a review's aspects and their sentiment as the blanks of "... _ is _ ."
 
     input:  TEXT <extra_id_0> is <extra_id_2>.
@@ -28,7 +28,6 @@ class FSABSA(_T5, FineTuned):
     """
 
     epochs: PositiveInt = 20
-    """Passes over the examples."""
     adaptation_steps: NonNegativeInt = 0
     """Steps of span corruption on unlabelled text first. 0 suits a model that is already adapted."""
     adaptation_rate: PositiveFloat = 1e-4
@@ -43,13 +42,10 @@ class FSABSA(_T5, FineTuned):
             raise UsageError(f"{self.label} has no unlabelled text to adapt to")
         super().check(task)
 
-    def learner(self) -> Learner:
+    def learner(self, examples: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.finetune.infilling import Infilling
 
         return Infilling(self)
-
-    def step_count(self, examples: Sequence[Example]) -> int:
-        return self.steps_in(self.epochs, examples)
 
     def prepare(self, learner: Learner, context: Context) -> Details:
         from absa_bench_plugins.toolkit.weights import restore_weights

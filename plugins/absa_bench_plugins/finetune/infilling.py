@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSeq2SeqLM
 
-from absa_bench import AbsaBenchError, Example, Label, Prediction
+from absa_bench import AbsaBenchError, Example, Label, Prediction, Query
 from absa_bench_plugins.finetune.writing import Writer, distinct_pairs
 from absa_bench_plugins.toolkit.trained import Trained
 
@@ -51,7 +51,8 @@ class Infilling(Writer):
         return [*ids[: self.max_tokens - 1], self.end]
 
     @torch.inference_mode()
-    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+        texts = [query.text for query in queries]
         written = self.generate([self.source(text) for text in texts])
         return [
             self.prediction(text, self.parse(ids), self.decode(ids), self.end not in ids)

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from absa_bench import Context, Details, Example, locate
+from absa_bench import Context, Details, Example, Query, locate
 from absa_bench_plugins.finetune.augmentation import Edit, augmented
-from absa_bench_plugins.finetune.head import FineTuned, Learner
 from absa_bench_plugins.toolkit.checkpoints import ModelName
+from absa_bench_plugins.toolkit.fine_tuned import DevEvery, FineTuned, Learner
 from absa_bench_plugins.toolkit.trained import Share
 
 _FOR_ALL_LABELS = {"steps": 1500, "batch_size": 32, "learning_rate": 2e-5, "dev_every": 100}
@@ -26,7 +26,7 @@ class Tagger(FineTuned):
     """The budget, whatever the number of examples."""
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 5e-5
-    dev_every: PositiveInt | None = 50
+    dev_every: DevEvery = 50
     dropout: Share = 0.1
     """Before the linear layer."""
     augment: Edit | None = None
@@ -41,7 +41,7 @@ class Tagger(FineTuned):
     def _defaults_for_all_labels(cls, options: dict[str, Any]) -> dict[str, Any]:
         return _FOR_ALL_LABELS | options if options.get("train_on") == "all" else options
 
-    def learner(self) -> Learner:
+    def learner(self, examples: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.finetune.tagging import Tagging
 
         return Tagging(self)

@@ -8,6 +8,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from absa_bench import Example, Label, Prediction
+from absa_bench_plugins.toolkit.fine_tuned import Learner
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
 from absa_bench_plugins.toolkit.padding import pad, padded_inputs, similar_lengths
 from absa_bench_plugins.toolkit.trained import Trained
@@ -17,7 +18,9 @@ Rows = Sequence[Sequence[int]]
 _IGNORED = -100
 
 
-class Writer:
+class Writer(Learner):
+    module: Any
+
     def __init__(self, auto_class: Any, options: Trained, max_tokens: int) -> None:
         self.max_length, self.max_tokens = options.max_length, max_tokens
         self.tokenizer = load_tokenizer(options)

@@ -36,6 +36,8 @@ class InContext(Wording, Head):
     """Demonstrations in each prompt."""
     order: Literal["best-first", "best-last"] = "best-first"
     """Where the retriever's best demonstration goes."""
+    images: bool = False
+    """Show the LLM each text's image. Demonstrations stay text."""
 
     @model_validator(mode="after")
     def _bind_retriever(self) -> Self:
@@ -50,7 +52,13 @@ class InContext(Wording, Head):
         retriever = f"{self.retriever.label}, " if self.retriever else ""
         return f"{retriever}{self.shots}-shot, {self.llm.label}"
 
+    @property
+    def sees_images(self) -> bool:
+        return self.images
+
     def check(self, task: Task) -> None:
+        if self.images and not self.llm.takes_pictures:
+            raise UsageError(f"{self.llm.label} cannot be shown images; use `vision`, or a chat API")
         if self.shots > len(task.pool):
             raise UsageError(f"shots is {self.shots}, but the pool holds only {len(task.pool)} examples")
 
@@ -111,9 +119,8 @@ class InContext(Wording, Head):
         return context.select(retriever, seed, queries, self.shots)
 
     def _request(self, query: Query, best_first: list[Example], context: Context) -> Request:
-        return Request(
-            self.prompt.render(self._ordered(best_first), query.text), stop=("\n",), seed=context.seed
-        )
+        prompt = self.prompt.render(self._ordered(best_first), query.text)
+        return Request(prompt, ("\n",), context.seed, picture=query.picture if self.images else None)
 
     def _prediction(
         self, query: Query, best_first: list[Example], request: Request, reply: Reply, match: Match

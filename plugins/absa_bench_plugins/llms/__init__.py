@@ -7,6 +7,7 @@ from absa_bench import hookimpl
 def absa_bench_llms() -> dict[str, str]:
     return {
         "transformers": f"{__name__}.local.options:LocalLLM",
+        "vision": f"{__name__}.vision.options:VisionLLM",
         "openai": f"{__name__}.hosted.options:HostedLLM",
         "llama-7b": f"{__name__}.named:Llama7B",
         "llama-13b": f"{__name__}.named:Llama13B",

@@ -52,7 +52,7 @@ class LMFeedback(Trained, Retriever):
     epochs: PositiveInt = 30
     """Passes over the pool."""
     warmup: Share = 0.1
-    max_grad_norm: PositiveFloat = 2.0
+    max_grad_norm: PositiveFloat | None = 2.0
     max_length: Annotated[int, Field(ge=8)] = 256
 
     @property

@@ -69,7 +69,7 @@ class MultiPerspective(Trained, Retriever):
     dropout: float = Field(0.1, ge=0, lt=1)
     """Throughout the encoder."""
     weight_decay: NonNegativeFloat = 0.01
-    max_grad_norm: PositiveFloat = 10.0
+    max_grad_norm: PositiveFloat | None = 10.0
 
     @model_validator(mode="before")
     @classmethod

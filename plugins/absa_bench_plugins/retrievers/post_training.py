@@ -12,6 +12,7 @@ from transformers import AutoModelForPreTraining, BertForPreTraining
 from absa_bench import AbsaBenchError, sentences
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+from absa_bench_plugins.toolkit.masking import disguised
 from absa_bench_plugins.toolkit.unpadded import token_states
 
 _MASKED_SHARE, _MOST_MASKED = 0.15, 40
@@ -64,10 +65,7 @@ class PostTraining:
         words = [at for at in range(1, len(ids) - 1) if at != len(first) + 1]
         count = min(_MOST_MASKED, max(1, round(_MASKED_SHARE * len(words))), len(words))
         answers = {at: ids[at] for at in random.sample(words, count)}
-        for at in answers:
-            disguises = [self.tokenizer.mask_token_id, random.randrange(len(self.tokenizer)), ids[at]]
-            ids[at] = random.choices(disguises, (8, 1, 1))[0]
-        return Pair(ids, segments, answers, unrelated)
+        return Pair(disguised(ids, answers, self.tokenizer, random), segments, answers, unrelated)
 
     def _halves(self, index: int, random: Random) -> list[list[int]]:
         """A review cut between two sentences, or between two words if it is one sentence."""

@@ -58,7 +58,7 @@ class Checkpoint:
         files = [
             path for path in (*folder.glob("*"), *folder.glob("[0-9]_*/*")) if path.suffix in _MODEL_FILES
         ]
-        digests = {path.relative_to(folder).as_posix(): _sha256(path) for path in sorted(files)}
+        digests = {path.relative_to(folder).as_posix(): file_digest(path) for path in sorted(files)}
         return {"files": digests}
 
     def commit(self) -> str | None:
@@ -153,14 +153,17 @@ class Checkpoint:
         return UsageError(f"the model {what} is not downloaded, and cannot be fetched from the hub ({cause})")
 
 
-def _sha256(path: Path) -> str:
+def file_digest(path: Path) -> str:
     """A file is read again only after it has been touched."""
 
     def read() -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    stat = path.stat()
+    try:
+        stat = path.stat()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     return str(
         remember([path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns], read)
     )

@@ -51,11 +51,16 @@ def load_model(
     return model
 
 
-def load_tokenizer(component: Pretrained) -> Any:
+def load_tokenizer(component: Pretrained, **options: Any) -> Any:
     from transformers import AutoTokenizer
 
     with loading(component):
-        tokenizer = AutoTokenizer.from_pretrained(component.model, **component.loading_options())
+        tokenizer = AutoTokenizer.from_pretrained(component.model, **component.loading_options(), **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise AbsaBenchError(f"{component.model} has no tokenizer files")
     return tokenizer
+
+
+def end_tokens(*sources: Any) -> set[int]:
+    ends = [getattr(source, "eos_token_id", None) for source in sources]
+    return {id for end in ends for id in (end if isinstance(end, list) else [end]) if id is not None}

@@ -25,8 +25,10 @@ class Trained(Pretrained):
     """The share of the steps over which the rate rises to its peak."""
     weight_decay: NonNegativeFloat = 0.0
     """Not applied to biases and normalisation weights."""
-    max_grad_norm: PositiveFloat = 1.0
+    max_grad_norm: PositiveFloat | None = 1.0
     """Gradients are clipped to this norm."""
+    max_grad_value: PositiveFloat | None = None
+    """Each gradient is clipped to this size."""
     max_length: Annotated[int, Field(ge=8)] = 128
     """The most tokens that the model reads at once."""
     dtype: DType = "auto"

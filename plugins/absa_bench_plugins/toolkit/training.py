@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
@@ -37,30 +37,34 @@ def train(
     stage: str = "training",
     dev_score: Callable[[], float] | None = None,
     dev_every: int = 1,
+    own_rates: Mapping[nn.Module, float] | None = None,
 ) -> dict[str, Any]:
     """Train on batches of `items`, shuffled each epoch, and return what to record about it.
 
     With `dev_score`, the model is left with the weights that scored best; otherwise with the last. A step's
     randomness comes from its number alone, so a resumed training ends where an unbroken one would.
+    `own_rates` gives parts of the model another learning rate than the options'.
     """
     placement, description = options.placement, f"{stage} {options.label}"
-    state = _State(model, options, context.resume_folder / f"{stage}.safetensors")
+    state = _State(model, options, own_rates or {}, context.resume_folder / f"{stage}.safetensors")
     batches = islice(_batches(items, options.batch_size, context), len(state.losses), None)
     for step in context.progress(range(len(state.losses), steps), description):
         model.train()
         with seeded(context, placement, stage, step):
-            with torch.autocast(
-                placement.kind, getattr(torch, placement.dtype), placement.dtype != "float32"
-            ):
+            with mixed_precision(placement):
                 loss = loss_of(next(batches), context.random(stage, step))
             if not loss.isfinite():
                 raise AbsaBenchError(f"{description}: the loss became {loss.item()}; lower the learning rate")
-            state.update(loss, options.learning_rate * _schedule(step, steps, options.warmup))
+            state.update(loss, _schedule(step, steps, options.warmup))
         model.eval()
         if dev_score and ((step + 1) % dev_every == 0 or step + 1 == steps):
             state.consider(dev_score())
         state.save_if_due()
     return state.finish()
+
+
+def mixed_precision(placement: Placement) -> torch.autocast:
+    return torch.autocast(placement.kind, getattr(torch, placement.dtype), placement.dtype != "float32")
 
 
 @contextmanager
@@ -88,15 +92,17 @@ def _schedule(step: int, steps: int, warmup: float) -> float:
 class _State:
     """All that changes in training. It starts from `file`, if an earlier attempt left one."""
 
-    def __init__(self, model: nn.Module, options: Trained, file: Path) -> None:
-        self._model, self._max_grad_norm, self._file = model.eval(), options.max_grad_norm, file
-        # Biases and normalisation weights, the one-dimensional parameters, do not decay.
+    def __init__(
+        self, model: nn.Module, options: Trained, own_rates: Mapping[nn.Module, float], file: Path
+    ) -> None:
+        self._model, self._options, self._file = model.eval(), options, file
+        rates = {each: rate for part, rate in own_rates.items() for each in part.parameters()}
+        alike = defaultdict(list)
+        for each in model.parameters():
+            # Biases and normalisation weights, the one-dimensional parameters, do not decay.
+            alike[rates.get(each, options.learning_rate), options.weight_decay * (each.ndim > 1)].append(each)
         groups = [
-            {
-                "params": [p for p in model.parameters() if (p.ndim > 1) == decays],
-                "weight_decay": options.weight_decay * decays,
-            }
-            for decays in (True, False)
+            {"params": own, "peak": rate, "weight_decay": decay} for (rate, decay), own in alike.items()
         ]
         self._optimizer = torch.optim.AdamW(groups, fused=options.placement.kind != "mps")
         self._scaler = torch.amp.GradScaler(
@@ -109,12 +115,15 @@ class _State:
         if file.exists():
             self._restore()
 
-    def update(self, loss: Tensor, learning_rate: float) -> None:
+    def update(self, loss: Tensor, share_of_peak: float) -> None:
         for group in self._optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = share_of_peak * group["peak"]
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimizer)
-        nn.utils.clip_grad_norm_(self._model.parameters(), self._max_grad_norm)
+        if self._options.max_grad_norm:
+            nn.utils.clip_grad_norm_(self._model.parameters(), self._options.max_grad_norm)
+        if self._options.max_grad_value:
+            nn.utils.clip_grad_value_(self._model.parameters(), self._options.max_grad_value)
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()

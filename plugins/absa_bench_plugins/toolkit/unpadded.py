@@ -1,6 +1,7 @@
 """Run a transformers encoder on texts of different lengths, with no work spent on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from copy import copy
 from itertools import accumulate, chain, groupby
 from typing import Any
 
@@ -21,13 +22,7 @@ def token_states(model: Any, rows: Rows, segments: Rows | None = None) -> list[T
     """The last hidden states of each row of token ids. Only the BERT family takes `segments`."""
     states: dict[int, Tensor] = {}
     if model.config.model_type in _BERT_FAMILY:
-        order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
-        passes = {
-            index: end // _TOKENS_AT_ONCE
-            for index, end in zip(order, accumulate(len(rows[i]) for i in order), strict=True)
-        }
-        for _, alike in groupby(order, passes.__getitem__):
-            group = list(alike)
+        for group in _passes(rows):
             types = [segments[index] if segments else [0] * len(rows[index]) for index in group]
             states |= zip(group, _in_one_row(model, [rows[index] for index in group], types), strict=True)
     else:
@@ -37,6 +32,39 @@ def token_states(model: Any, rows: Rows, segments: Rows | None = None) -> list[T
             )
             states |= zip(group, model(**inputs).last_hidden_state, strict=True)
     return [states[index][: len(row)] for index, row in enumerate(rows)]
+
+
+def bart_states(encoder: Any, rows: Sequence[Tensor]) -> list[Tensor]:
+    """The last hidden states of BART's encoder for each row of input embeddings."""
+    if encoder.config._attn_implementation != _NAME:
+        own = copy(encoder.config)  # The decoder, which shares it, keeps its usual attention.
+        own._attn_implementation = _NAME
+        for module in encoder.modules():
+            if hasattr(module, "config"):
+                module.config = own
+    states: dict[int, Tensor] = {}
+    for group in _passes(rows):
+        lengths = [len(rows[index]) for index in group]
+        positions = torch.cat([torch.arange(length) for length in lengths]).to(encoder.device)
+        hidden = torch.cat([rows[index] for index in group]) + encoder.embed_positions(
+            None, position_ids=positions
+        )
+        hidden = nn.functional.dropout(encoder.layernorm_embedding(hidden), encoder.dropout, encoder.training)
+        for layer in encoder.layers:
+            hidden = layer(hidden, None, runs=_runs(lengths))
+        states |= zip(group, hidden[0].split(lengths), strict=True)
+    return [states[index] for index in range(len(rows))]
+
+
+def _passes(rows: Sequence[Sized]) -> list[list[int]]:
+    """The rows' indices by length, cut into passes of bounded size."""
+    order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
+    ends = dict(zip(order, accumulate(len(rows[index]) for index in order), strict=True))
+    return [list(group) for _, group in groupby(order, lambda index: ends[index] // _TOKENS_AT_ONCE)]
+
+
+def _runs(lengths: Sequence[int]) -> list[tuple[int, int]]:
+    return [(len(list(alike)), length) for length, alike in groupby(lengths)]
 
 
 def _in_one_row(model: Any, rows: Rows, segments: Rows) -> Sequence[Tensor]:
@@ -50,7 +78,7 @@ def _in_one_row(model: Any, rows: Rows, segments: Rows) -> Sequence[Tensor]:
         input_ids=joined(rows),
         token_type_ids=joined(segments),
         position_ids=joined([range(first, first + length) for length in lengths]),
-        runs=[(len(list(alike)), length) for length, alike in groupby(lengths)],
+        runs=_runs(lengths),
     ).last_hidden_state
     return list(states[0].split(lengths))
 

@@ -26,7 +26,7 @@ def tagger(tiny_bert):
 
 
 def pieces(model, text):
-    return Tagger(model=model).learner().split([text])[0]
+    return Tagger(model=model).learner([], None).split([text])[0]
 
 
 def test_a_words_later_pieces_are_inside_its_aspect(tiny_bert):
@@ -53,7 +53,7 @@ def test_first_pieces_decide_a_stray_inside_opens_and_the_first_polarity_wins(ti
 @pytest.mark.parametrize("source", [Lap14, Books])
 def test_gold_through_tags_and_back_is_gold(source, tiny_bert):
     examples = source().load()["test"].examples
-    split = Tagger(model=tiny_bert).learner().split([example.text for example in examples])
+    split = Tagger(model=tiny_bert).learner([], None).split([example.text for example in examples])
     found = [
         Prediction(tuple(own.labels(own.tags(each.labels))))
         for own, each in zip(split, examples, strict=True)

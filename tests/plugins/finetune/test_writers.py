@@ -34,14 +34,17 @@ def tiny_gpt2(tmp_path_factory):
 
 
 def test_fsgpts_line_is_the_papers_under_gpt2s_own_tokenizer():
-    learner = FSGPT(model="distilbert/distilgpt2").learner()
+    learner = FSGPT(model="distilbert/distilgpt2").learner([], None)
     line = "<|endoftext|> <|review|> Great hot soup, rude staff. <|endofreview|> <|term|> hot soup positive , staff negative <|endofterm|> <|endoftext|>"
     assert learner.line(EXAMPLE) == learner.tokenizer.encode(line)
     assert learner.line(Example("1", "<|endoftext|>", ())).count(learner.end) == 2
 
 
 def test_fsgpts_loss_covers_the_whole_line_and_no_padding(tiny_gpt2):
-    learner, batch = FSGPT(model=tiny_gpt2).learner(), [EXAMPLE, SHORT, Example("3", "very " * 90, ())]
+    learner, batch = (
+        FSGPT(model=tiny_gpt2).learner([], None),
+        [EXAMPLE, SHORT, Example("3", "very " * 90, ())],
+    )
     lines = [torch.tensor(learner.line(example)) for example in batch]
     each_token = [
         -learner.module(line[None]).logits[0, :-1].log_softmax(-1).gather(1, line[1:, None]) for line in lines
@@ -56,7 +59,7 @@ def test_fsgpts_answers():
 
 
 def test_fs_absas_input_and_target_are_the_papers_under_t5s_own_tokenizer():
-    learner = FSABSA(model="google-t5/t5-small").learner()
+    learner = FSABSA(model="google-t5/t5-small").learner([], None)
     assert learner.source(EXAMPLE.text) == learner.tokenizer.encode(
         "Great hot soup, rude staff. <extra_id_0> is <extra_id_2>."
     )
@@ -72,7 +75,10 @@ def test_fs_absas_input_and_target_are_the_papers_under_t5s_own_tokenizer():
 
 
 def test_fs_absas_loss_is_the_mean_over_target_tokens(tiny_t5):
-    learner, batch = FSABSA(model=tiny_t5).learner(), [EXAMPLE, SHORT, Example("3", EXAMPLE.text + " ok", ())]
+    learner, batch = (
+        FSABSA(model=tiny_t5).learner([], None),
+        [EXAMPLE, SHORT, Example("3", EXAMPLE.text + " ok", ())],
+    )
     pairs = [
         (torch.tensor([learner.source(each.text)]), torch.tensor([learner.target(each)])) for each in batch
     ]

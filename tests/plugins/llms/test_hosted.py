@@ -47,6 +47,7 @@ def test_each_option_is_a_new_request_unless_it_is_harmless(server, monkeypatch)
     harmless = {
         "api_key_env": "MY_KEY",
         "concurrency": 2,
+        "picture_tokens": 9,
         "prices": {"prompt": 1.0, "completion": 2.0},
         "max_retries": 1,
         "timeout": 9,

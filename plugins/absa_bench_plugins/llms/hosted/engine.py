@@ -21,6 +21,7 @@ from absa_bench_plugins.llms.hosted.faults import (
     server_message,
 )
 from absa_bench_plugins.llms.hosted.options import OPENAI_URL, HostedLLM
+from absa_bench_plugins.toolkit.pictures import data_url
 
 _FAILURES_IN_A_ROW = 8
 
@@ -99,7 +100,7 @@ class HostedEngine:
         try:
             path = "/chat/completions" if self.llm.chat else "/completions"
             text = self.client.post(
-                path, body=self.llm.body(request), cast_to=str, options={"headers": self.headers}
+                path, body=self.llm.body(request, data_url), cast_to=str, options={"headers": self.headers}
             )
         except APIStatusError as error:
             return (

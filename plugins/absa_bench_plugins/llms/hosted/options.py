@@ -1,11 +1,12 @@
 import os
 import re
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from absa_bench import LLM, Details, Engine, Prices, Request, Tariff, Task, UsageError
+from absa_bench import LLM, Details, Engine, Picture, Prices, Request, Tariff, Task, UsageError
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -13,7 +14,9 @@ OPENAI_URL = "https://api.openai.com/v1"
 class HostedLLM(LLM):
     """A model at OpenAI, or at any server with its API, through the official client."""
 
-    harmless: ClassVar = frozenset({"api_key_env", "concurrency", "max_retries", "timeout", "prices"})
+    harmless: ClassVar = frozenset(
+        {"api_key_env", "concurrency", "max_retries", "timeout", "prices", "picture_tokens"}
+    )
 
     model: str = Field(min_length=1)
     """The name that the server knows the model by."""
@@ -43,6 +46,8 @@ class HostedLLM(LLM):
     """Seconds to wait for one reply."""
     prices: Prices | None = None
     """What a million `prompt` and `completion` tokens cost, for a dry run's estimate and for `max_cost`."""
+    picture_tokens: int = Field(3000, ge=0)
+    """The most prompt tokens that an image is taken to cost. Images are sent at up to 1,024 pixels a side."""
 
     @field_validator("base_url")
     @classmethod
@@ -72,8 +77,12 @@ class HostedLLM(LLM):
         return self.temperature != 0
 
     @property
+    def takes_pictures(self) -> bool:
+        return self.chat
+
+    @property
     def tariff(self) -> Tariff:
-        return Tariff(self.prices, self.max_tokens, 1 + self.max_retries)
+        return Tariff(self.prices, self.max_tokens, 1 + self.max_retries, self.picture_tokens)
 
     @property
     def url(self) -> str:
@@ -102,11 +111,15 @@ class HostedLLM(LLM):
     def check(self, task: Task) -> None:
         self.api_key()
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: Request, url_of: Callable[[Picture], str]) -> dict[str, Any]:
+        content: Any = request.prompt
+        if request.picture:
+            image = {"type": "image_url", "image_url": {"url": url_of(request.picture)}}
+            content = [image, {"type": "text", "text": request.prompt}]
         limit = "max_completion_tokens" if self.chat and self.url == OPENAI_URL else "max_tokens"
         body = {
             "model": self.model,
-            "messages": [{"role": "user", "content": request.prompt}] if self.chat else None,
+            "messages": [{"role": "user", "content": content}] if self.chat else None,
             "prompt": None if self.chat else request.prompt,
             self.max_tokens_parameter or limit: self.max_tokens,
             "temperature": self.temperature,
@@ -117,7 +130,7 @@ class HostedLLM(LLM):
         return {name: value for name, value in body.items() if value is not None}
 
     def wire_request(self, request: Request) -> Details:
-        return {"url": self.url, "body": self.body(request)}
+        return {"url": self.url, "body": self.body(request, lambda picture: f"sha256:{picture.sha256}")}
 
     def load(self) -> Engine:
         from absa_bench_plugins.llms.hosted.engine import HostedEngine

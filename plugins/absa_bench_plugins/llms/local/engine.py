@@ -21,7 +21,7 @@ from absa_bench_plugins.llms.local.padded import Padded
 from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring
 from absa_bench_plugins.llms.local.vocabulary import Vocabulary
 from absa_bench_plugins.toolkit.cpu import pack_weights
-from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+from absa_bench_plugins.toolkit.loading import end_tokens, load_model, load_tokenizer
 
 _ENCODED_AT_ONCE = 500
 _SMALLEST_SHARE = 2**-13
@@ -36,7 +36,7 @@ class LocalEngine:
             raise AbsaBenchError("it has no chat template; set chat: false")
         model, slots = _load(llm)
         config = model.config.get_text_config()
-        ends = _end_tokens(tokenizer, config, model.generation_config)
+        ends = end_tokens(tokenizer, config, model.generation_config)
         # Only the end tokens are taken from the checkpoint: its penalties and sampling must not apply.
         model.generation_config = GenerationConfig(
             do_sample=False,
@@ -114,8 +114,3 @@ def _load(llm: LocalLLM) -> tuple[Any, Slots | None]:
         del model
         return load(), slots
     return model, slots
-
-
-def _end_tokens(*sources: Any) -> set[int]:
-    ends = [getattr(source, "eos_token_id", None) for source in sources]
-    return {id for end in ends for id in (end if isinstance(end, list) else [end]) if id is not None}

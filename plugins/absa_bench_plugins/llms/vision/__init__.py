@@ -1,0 +1,1 @@
+"""The `vision` backend: a vision-language model on this machine."""

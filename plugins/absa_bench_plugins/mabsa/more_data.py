@@ -1,0 +1,98 @@
+"""Files that only some methods need: pre-training data and a sentiment lexicon."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from math import isfinite
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from absa_bench import Picture, Query, UsageError, read_rows
+from absa_bench_plugins.toolkit.pictures import pictures_in
+
+T = TypeVar("T")
+
+MAX_BYTES = 500_000_000
+
+
+class Relation(BaseModel):
+    words: list[str] = Field(min_length=1)
+    image_id: str
+    ifpairs: Annotated[list[Literal[0, 1]], Field(min_length=2, max_length=2)]
+    """Whether the text is shown in the image, and whether the image adds to its meaning."""
+
+
+class Annotations(BaseModel):
+    """A post to pre-train VLP-MABSA on."""
+
+    text: str = Field(min_length=1)
+    image: str
+    aspects: list[str] | None = None
+    sentiment: Literal["positive", "neutral", "negative"] | None = None
+
+
+def read_relations(file: Path, folder: Path | None) -> list[tuple[Query, Relation]]:
+    try:
+        rows = TypeAdapter(Annotated[list[Relation], Field(min_length=1)]).validate_json(_text(file))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UsageError(
+            f"{file}: {'.'.join(map(str, fault['loc']))} {fault['msg']}."
+            " It should be a JSON list of records with words, image_id and ifpairs"
+        ) from None
+    return _paired(rows, [(" ".join(row.words), row.image_id) for row in rows], folder or file.parent)
+
+
+def read_pretraining(file: Path, folder: Path | None) -> list[tuple[Query, Annotations]]:
+    rows = read_rows(file, Annotations)
+    return _paired(rows, [(row.text, row.image) for row in rows], folder or file.parent)
+
+
+def fingerprint(posts: Sequence[tuple[Query, BaseModel]]) -> dict[str, str | int]:
+    contents = [(query.picture and query.picture.sha256, row.model_dump()) for query, row in posts]
+    return {
+        "posts": len(posts),
+        "unreadable_images": sum(sha256 is None for sha256, _ in contents),
+        "sha256": hashlib.sha256(json.dumps(contents).encode()).hexdigest(),
+    }
+
+
+def read_lexicon(file: Path | None) -> Callable[[str], float]:
+    """A word's score, which is 0 if it has none. Case matters, as in AoM."""
+    if file is None:
+        from textblob.en import sentiment
+
+        return lambda word: float(sentiment([word])[0])
+    scores = {}
+    for number, line in enumerate(_text(file).splitlines(), start=1):
+        try:
+            if line.strip():
+                word, score = line.strip().rsplit(None, 1)
+                scores[word] = float(score)
+                if not isfinite(scores[word]):
+                    raise ValueError
+        except ValueError:
+            raise UsageError(f"{file}:{number}: a line should be a word, a tab and a number") from None
+    return lambda word: scores.get(word, 0.0)
+
+
+def _paired(rows: Sequence[T], posts: list[tuple[str, str]], folder: Path) -> list[tuple[Query, T]]:
+    pictures = pictures_in(folder, [image for _, image in posts])
+    return [
+        (Query(image, text, image, pictures.get(image, Picture())), row)
+        for (text, image), row in zip(posts, rows, strict=True)
+    ]
+
+
+def _text(file: Path) -> str:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{file} is over the limit of {MAX_BYTES // 10**6} MB")
+        content = file.read_bytes()
+        return content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text; save it as that") from None

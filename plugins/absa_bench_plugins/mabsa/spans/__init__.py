@@ -1,0 +1,1 @@
+"""Extract spans by their boundaries, then classify each: SPAN and JML."""

@@ -1,0 +1,1 @@
+"""Tag each word with its place in an aspect and the polarity: D-GCN, RpBERT and UMT."""
