@@ -23,7 +23,8 @@ def tune_memory() -> None:
     # glibc hands large freed blocks back to the kernel, which then has to clear them for the next layer.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        for threshold in (2**25, 2**27):  # Older versions refuse the second.
+        # Older versions refuse the second, which has room for the gradient of a 50,000-word embedding table.
+        for threshold in (2**25, 2**28):
             libc.mallopt(_M_MMAP_THRESHOLD, threshold)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         libc.mallopt(_M_ARENA_MAX, 1)  # The heaps of other threads would ignore both.
