@@ -38,7 +38,15 @@ from .examples import text_identity as text_identity
 from .execution.dry_run import Plan as Plan
 from .execution.dry_run import plan as plan
 from .execution.runner import run as run
+from .formats import Format as Format
 from .hooks import hookimpl as hookimpl
+from .reporting.leaderboard import Column as Column
+from .reporting.leaderboard import Entry as Entry
+from .reporting.leaderboard import Leaderboard as Leaderboard
+from .reporting.leaderboard import Row as Row
+from .reporting.reading import SavedCell as SavedCell
+from .reporting.report import leaderboard as leaderboard
+from .reporting.report import report as report
 from .reporting.results import CellResult as CellResult
 from .reporting.results import Results as Results
 from .scoring import Match as Match

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from absa_bench.components import KINDS, Component, Dataset
+from absa_bench.components import Component, Dataset
 from absa_bench.datafiles.jsonl import dump_rows, example_row, read_examples
 from absa_bench.datafiles.summary import DataSummary, summarise
 from absa_bench.errors import UsageError, unknown
 from absa_bench.examples import Split
-from absa_bench.registry import Registry
+from absa_bench.registry import KINDS, Registry
 from absa_bench.specs.building import Builder
 from absa_bench.storage.files import write_files
 
@@ -38,7 +38,7 @@ class ComponentInfo:
 
 
 def list_components(kind: str | None = None) -> list[ComponentInfo]:
-    """The installed components, of every kind or of one: dataset, retriever, llm, image_encoder or head."""
+    """The installed components, of every kind or of one, such as dataset, retriever, llm or head."""
     kinds = list(KINDS) if kind is None else [kind.lower().removesuffix("s")]
     if kinds[0] not in KINDS:
         raise UsageError(unknown("kind", kind, KINDS))

@@ -245,11 +245,6 @@ class Head(Trainable):
         return ()
 
 
-KINDS: dict[str, type[Component]] = {
-    base.kind: base for base in (Dataset, Retriever, LLM, ImageEncoder, Head)
-}
-
-
 class Context(Protocol):
     """What the harness offers a retriever or a head. Whatever is computed through it is stored."""
 

@@ -42,3 +42,9 @@ def absa_bench_image_encoders() -> Mapping[str, str]:
 def absa_bench_heads() -> Mapping[str, str]:
     """Name `Head` classes: whole systems, from a text to its labels."""
     raise NotImplementedError
+
+
+@hookspec
+def absa_bench_formats() -> Mapping[str, str]:
+    """Name `Format` classes: ways to write a leaderboard. A name is also the suffix of its files."""
+    raise NotImplementedError

@@ -10,10 +10,15 @@ from pkgutil import resolve_name
 import pluggy
 
 from absa_bench import hooks
-from absa_bench.components import KINDS, Component
+from absa_bench.components import LLM, Component, Dataset, Head, ImageEncoder, Retriever
 from absa_bench.errors import UsageError, explain, unknown
+from absa_bench.formats import Format
 
 log = logging.getLogger(__name__)
+
+KINDS: dict[str, type[Component]] = {
+    base.kind: base for base in (Dataset, Retriever, LLM, ImageEncoder, Head, Format)
+}
 
 
 @dataclass(frozen=True)

@@ -38,24 +38,33 @@ class Match(BaseModel, frozen=True, strict=True, extra="forbid"):
         self, examples: Sequence[Example], predictions: Sequence[Prediction], polarity: bool = True
     ) -> Metrics:
         """Without `polarity`, only the aspects are compared."""
-        correct = predicted = gold = 0
-        for example, prediction in zip(examples, predictions, strict=True):
-            expected = self._units(example.text, example.labels, polarity)
-            found = self._units(example.text, prediction.labels, polarity)
-            correct += (expected & found).total()
-            predicted += found.total()
-            gold += expected.total()
-        return Metrics.from_counts(correct, predicted, gold)
+        pairs = zip(examples, predictions, strict=True)
+        counts = [self.count(example, prediction, polarity) for example, prediction in pairs]
+        return Metrics.from_counts(*map(sum, zip((0, 0, 0), *counts, strict=True)))
 
-    def _units(self, text: str, labels: Iterable[Label], polarity: bool) -> Counter[Hashable]:
+    def count(self, example: Example, prediction: Prediction, polarity: bool = True) -> tuple[int, int, int]:
+        """The numbers of correct, predicted and gold labels."""
+        found, expected = (
+            Counter(self.units(example.text, labels, polarity).values())
+            for labels in (prediction.labels, example.labels)
+        )
+        return (expected & found).total(), found.total(), expected.total()
+
+    def units(self, text: str, labels: Iterable[Label], polarity: bool = True) -> dict[int, Hashable]:
+        """What is compared of each label that counts, by the label's index."""
         if self.by == "position":
             labels = locate(text, labels)
-        units = [(self._aspect(label), polarity and label.polarity.lower()) for label in labels]
-        return Counter(units if self.multiset else set(units))
+        units = [(self.aspect(label), polarity and label.polarity.lower()) for label in labels]
+        return {at: unit for at, unit in enumerate(units) if self.multiset or units.index(unit) == at}
 
-    def _aspect(self, label: Label) -> Hashable:
-        if self.by == "position" and label.start is not None:
-            return label.start, label.end
+    def aspect(self, label: Label) -> Hashable:
+        return (
+            (label.start, label.end)
+            if self.by == "position" and label.start is not None
+            else self.term(label)
+        )
+
+    def term(self, label: Label) -> str:
         term = " ".join(normalize("NFC", label.aspect).split())
         return term if self.case_sensitive else term.lower()
 

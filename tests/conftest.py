@@ -1,10 +1,12 @@
 import os
+import shutil
 import sys
 from textwrap import dedent
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import guessers
 from support.models import save_bart, save_bert, save_causal_lm, save_resnet, save_t5
 from support.server import Server
 
@@ -23,10 +25,18 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
 
 
+def _lacking(reason):
+    (pytest.fail if os.environ.get("ABSA_BENCH_SKIP_NOTHING") else pytest.skip)(reason)
+
+
 def _needs(variable, what):
     if not os.path.isdir(os.environ.get(variable, "")):  # noqa: PTH112
-        stop = pytest.fail if os.environ.get("ABSA_BENCH_REQUIRE_DATA") else pytest.skip
-        stop(f"{variable} does not name a folder with {what}")
+        _lacking(f"{variable} does not name a folder with {what}")
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or _lacking(f"{name} is not installed")
 
 
 @pytest.fixture
@@ -99,3 +109,8 @@ def install(tmp_path, monkeypatch):
     yield install
     for name in installed:
         sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def guessing(install):
+    install("guessing", guessers.PLUGIN, heads={"guesser": "Guesser", "scripted": "Scripted"})

@@ -12,6 +12,7 @@ from typer import Argument, Context, Exit, Option, Typer, confirm, echo
 
 import absa_bench
 from absa_bench.errors import AbsaBenchError, UsageError
+from absa_bench.storage.files import encoded
 
 app = Typer(
     help="Benchmark aspect-based sentiment analysis systems. Start with: absa-bench run quickstart",
@@ -79,9 +80,39 @@ def run(
         raise Exit(1)
 
 
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(metavar="DIR...", help="Run directories, or folders of them.")],
+    format: Annotated[
+        str | None,
+        Option(metavar="NAME", help="html, md, tex, csv, json, pdf or svg. [default: FILE's suffix]"),
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save it here.")] = None,
+    options: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set an option of the format.")
+    ] = None,
+) -> None:
+    """Merge runs into a leaderboard that says which differences are real."""
+    with _guarded():
+        if format or output:
+            result: object = absa_bench.report(*runs, format=format, to=output, set=options or ())
+        elif options:
+            raise UsageError("--set gives the options of a format; add --format or -o")
+        else:
+            result = absa_bench.leaderboard(*runs)
+        if isinstance(result, bytes) and not output and sys.__stdout__ and sys.__stdout__.isatty():
+            raise UsageError(f"{format} is not text; add -o FILE")
+    if output:
+        echo(f"Report: {output}", err=True)
+    elif isinstance(result, str | bytes):
+        echo(encoded(result), nl=False)
+    else:
+        _show(result, False)
+
+
 @app.command("list")
 def list_components(
-    kind: Annotated[str | None, Argument(help="datasets, retrievers, llms, image_encoders or heads.")] = None,
+    kind: Annotated[str | None, Argument(help="datasets, retrievers, llms, heads, formats...")] = None,
     as_json: Json = False,
 ) -> None:
     """List components, their options and their packages."""

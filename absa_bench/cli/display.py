@@ -19,8 +19,9 @@ from absa_bench.datafiles.summary import DataSummary
 from absa_bench.examples import POLARITIES
 from absa_bench.execution.dry_run import Plan
 from absa_bench.execution.spending import Usage
+from absa_bench.reporting.leaderboard import Entry, Leaderboard
+from absa_bench.reporting.ranking import build_leaderboard
 from absa_bench.reporting.results import Results
-from absa_bench.reporting.table import METRICS, tabulate
 from absa_bench.storage.cache import CacheInfo
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -65,29 +66,42 @@ def _render(result: object) -> Iterable[RenderableType]:
 
 @_render.register
 def _results(results: Results) -> Iterable[RenderableType]:
-    table = tabulate(results)
-    yield _text(table.title, "bold")
-    for dataset, caption in table.datasets.items():
-        rows = []
-        for system in table.systems:
-            if not (entry := table.entries.get((dataset, system))):
-                continue
-            marks = "".join(f"[{number}]" for number in entry.footnotes)
-            rows.append(
-                [
-                    system,
-                    *(entry.scores.get(name, "-") for name in METRICS),
-                    *(entry.more.get(heading, "") for heading in table.more),
-                    f"{entry.remarks} {marks}".strip(),
-                ]
-            )
-        yield _text(f"\n{dataset}: {caption}", "bold")
-        headings = ["system", *METRICS.values(), *table.more, "remarks"]
-        yield _table(headings, rows, numbers=range(1, len(headings) - 1))
-    notes = [f"[{number}] {note}" for number, note in enumerate(table.footnotes, start=1)]
-    yield _text(
-        "\n".join(["", *notes, *table.quoted, *table.warnings, f"Report: {results.folder / 'report.html'}"])
-    )
+    yield from _leaderboard(build_leaderboard([results]))
+    yield _text(f"Report: {results.folder / 'report.html'}")
+
+
+@_render.register
+def _leaderboard(board: Leaderboard) -> Iterable[RenderableType]:
+    yield _text(board.title, "bold")
+    for column in board.columns:
+        records = [
+            {"system": row.system} | _entry(entry, board.headings)
+            for row in board.rows
+            if (entry := column.entries.get(row.system))
+        ]
+        headings = [heading for heading in records[0] if any(record[heading] for record in records)]
+        rows = [[record[heading] for heading in headings] for record in records]
+        yield _text(f"\n{column.name}: {column.caption}", "bold")
+        yield _table(headings, rows, numbers=range(1, len(headings) - ("remarks" in headings)))
+    notes = [f"[{number}] {note}" for number, note in enumerate(board.notes, start=1)]
+    ranked = any(entry.ranks for column in board.columns for entry in column.entries.values())
+    legend = ["A range of ranks is a tie: paired tests (Holm, 5 %) cannot place the system more exactly."]
+    yield _text("\n".join(["", *notes, *legend * ranked, *board.quoted, *board.warnings]))
+
+
+def _entry(entry: Entry, headings: dict[str, str]) -> dict[str, str]:
+    scores = {
+        title: f"{entry.metrics[name]:.1f}" if name in entry.metrics else ""
+        for name, title in headings.items()
+    }
+    remarks = ", ".join([*entry.tags, *(f"{count} {flag}" for flag, count in entry.flags.items())])
+    return scores | {
+        "F1": (scores["F1"] or "-") + entry.spread,
+        "95 % interval": "{:.1f}–{:.1f}".format(*entry.interval) if entry.interval else "",
+        "rank": entry.rank,
+        "quoted F1": f"{entry.published.f1:.2f}" if entry.published else "",
+        "remarks": f"{remarks} {''.join(f'[{number}]' for number in entry.notes)}".strip(),
+    }
 
 
 @_render.register

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from absa_bench.components import Component, Dataset
+from absa_bench.datafiles.jsonl import example_row
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
 from absa_bench.examples import Example, Query, Span, Split, locate, sentences, text_identity
 from absa_bench.execution.context import Material, fit_key
@@ -54,8 +55,14 @@ class Data:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        parts = {"pool": self.task.pool, "test": self.test, "queries": self.queries}
-        return {name: digest(part) for name, part in parts.items()}
+        """Those of the labelled parts leave out the pictures, so that text-only cells have the same."""
+        parts = {"pool": self.task.pool, "training": self.task.train + self.task.dev, "test": self.test}
+        pictures = [example.picture for example in (*parts["training"], *self.test)]
+        return {
+            **{name: digest([*map(example_row, part)]) for name, part in parts.items()},
+            **({"pictures": digest(pictures)} if any(pictures) else {}),
+            "queries": digest(self.queries),
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,15 @@ from pathlib import Path
 from absa_bench.components import LLM
 from absa_bench.errors import AbsaBenchError, StorageError, UsageError, explain
 from absa_bench.examples import Request
+from absa_bench.execution.collecting import collect
 from absa_bench.execution.context import Services, StoredContext
 from absa_bench.execution.generation import Generator
-from absa_bench.execution.outcomes import Outcome, collect, plain_outcome, read_outcome
+from absa_bench.execution.outcomes import Outcome, plain_outcome, read_outcome
 from absa_bench.execution.planning import Job, profile_advice, survey
 from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget
 from absa_bench.reporting.directory import claim_directory, default_directory, write_directory
+from absa_bench.reporting.report import load_format
 from absa_bench.reporting.results import Results
 from absa_bench.specs.grid import Filters, load_grid
 from absa_bench.specs.layers import Overrides, SpecSource
@@ -45,7 +47,7 @@ def run(
     """
     started = time.perf_counter()
     grid = load_grid(spec, profile, set, only, limit)
-    keys, bars = Keys(), Progress(progress)
+    keys, bars, page = Keys(), Progress(progress), load_format(grid.registry, {"use": "html"})
     with closing(Store(cache_folder())) as store:
         found = survey(grid, store, keys)
         if found.obstacles:
@@ -64,8 +66,8 @@ def run(
             job: computed.get(job) or read_outcome(store.get("predictions", [job.key])[job.key])
             for job in jobs
         }
-    results, predictions = collect(grid, outcomes, found.stored, keys, time.perf_counter() - started)
-    return write_directory(folder, results, predictions)
+    results, files = collect(grid, outcomes, found.stored, keys, time.perf_counter() - started)
+    return write_directory(folder, results, files, page)
 
 
 class _Execution:

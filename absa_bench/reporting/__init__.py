@@ -1,1 +1,1 @@
-"""Results, and the run directory that holds them."""
+"""Results, the run directory that holds them, and the leaderboard made from any number of those."""

@@ -1,21 +1,30 @@
-"""The run directory: `results.json`, `report.html` and a predictions file for each cell."""
+"""The run directory: `results.json`, `report.html` and each cell's predictions and demonstrations."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 from absa_bench.datafiles.jsonl import dump_rows
 from absa_bench.errors import UsageError
-from absa_bench.reporting.html import render_html
+from absa_bench.formats import Format
+from absa_bench.reporting.ranking import build_leaderboard
+from absa_bench.reporting.reading import RESULTS
 from absa_bench.reporting.results import FORMAT, Results
 from absa_bench.specs.grid import Grid
 from absa_bench.storage.files import write_files
 from absa_bench.storage.keys import digest
 
-_RESULTS, _REPORT, _PREDICTIONS = "results.json", "report.html", "predictions"
+_REPORT = "report.html"
+
+
+class CellFiles(NamedTuple):
+    """The rows of a cell's files. Each kind has a folder, and a key in the cell's results."""
+
+    predictions: Sequence[Mapping[str, Any]]
+    demonstrations: Sequence[Mapping[str, Any]]
 
 
 def default_directory(grid: Grid, identity: object) -> Path:
@@ -33,41 +42,40 @@ def claim_directory(folder: Path) -> None:
             f"cannot write results to {folder}: {error.strerror}; choose another --out"
         ) from None
     if _earlier_run(folder) is None:
-        for name in (_RESULTS, _REPORT):
+        for name in (RESULTS, _REPORT):
             if (folder / name).exists():
                 raise UsageError(
                     f"{folder / name} is not from a run that this one can replace; choose another --out"
                 )
 
 
-def write_directory(
-    folder: Path, results: Results, predictions: Sequence[Sequence[Mapping[str, Any]] | None]
-) -> Results:
-    files = {}
-    for cell, rows in zip(results.cells, predictions, strict=True):
-        if rows is not None:
-            # Slugs can collide, and so can names on a file system that ignores case.
-            mark = digest(cell.dataset, cell.system, cell.provenance["key"])[:8]
-            cell.predictions = (
-                f"{_PREDICTIONS}/{_slug(cell.dataset, cell.system)}-seed{cell.seed}-{mark}.jsonl"
-            )
-            files[folder / cell.predictions] = dump_rows(rows)
-    files[folder / _RESULTS] = results.model_dump_json(indent=2) + "\n"
-    files[folder / _REPORT] = render_html(results)
-    outdated = {folder / _PREDICTIONS / Path(name).name for name in _earlier_run(folder) or ()} - files.keys()
+def write_directory(folder: Path, results: Results, saved: Sequence[CellFiles], page: Format) -> Results:
+    files: dict[Path, str] = {}
+    for cell, own in zip(results.cells, saved, strict=True):
+        # Slugs can collide, and so can names on a file system that ignores case.
+        mark = digest(cell.dataset, cell.system, cell.provenance["key"])[:8]
+        for kind, rows in own._asdict().items():
+            if rows:
+                name = f"{kind}/{_slug(cell.dataset, cell.system)}-seed{cell.seed}-{mark}.jsonl"
+                setattr(cell, kind, name)
+                files[folder / name] = dump_rows(rows)
+    results.file = folder / RESULTS
+    files[results.file] = results.model_dump_json(indent=2) + "\n"
+    outdated = {folder / _REPORT, *(_earlier_run(folder) or ())} - files.keys()
     write_files(files)
     for path in outdated:
         path.unlink(missing_ok=True)
-    results.folder = folder
+    write_files({folder / _REPORT: page.render(build_leaderboard([results]))})
     return results
 
 
-def _earlier_run(folder: Path) -> list[str] | None:
-    """The predictions files of the run that is in `folder`, if one is."""
+def _earlier_run(folder: Path) -> list[Path] | None:
+    """The cells' files of the run that is in `folder`, if one is."""
     try:
-        earlier = json.loads((folder / _RESULTS).read_bytes())
-        names = [cell["predictions"] for cell in earlier["cells"] if cell["predictions"]]
-        return names if earlier["format"] <= FORMAT else None
+        earlier = json.loads((folder / RESULTS).read_bytes())
+        named = [(kind, cell[kind]) for cell in earlier["cells"] for kind in CellFiles._fields]
+        paths = [folder / kind / Path(name).name for kind, name in named if name]
+        return paths if earlier["format"] <= FORMAT else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

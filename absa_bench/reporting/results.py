@@ -1,21 +1,52 @@
 """The contents of `results.json`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, model_validator
 
+from absa_bench.datafiles.summary import Overlap
+from absa_bench.scoring import Match
 from absa_bench.specs.published import Published
 
 FORMAT = 1
 
+# One line of a file holds a number for each sentence.
+_Numbers = Annotated[
+    list[Annotated[int, Field(ge=0, lt=2**31)]],
+    BeforeValidator(lambda value: value.split() if isinstance(value, str) else value),
+    PlainSerializer(lambda numbers: " ".join(map(str, numbers)), when_used="json"),
+]
 
-class CellResult(BaseModel):
+
+class Counts(BaseModel):
+    """Labels in each test example."""
+
+    correct: _Numbers
+    predicted: _Numbers
+    gold: _Numbers
+
+
+class Conditions(BaseModel, frozen=True):
+    """What a cell learnt from and how it was scored. The data is given as digests."""
+
+    test: str
+    match: Match
+    training: str
+    """The training and dev splits."""
+    pool: str
+    pool_size: int
+    pool_select: str
+    pictures: str | None
+    """None for a system that reads only text."""
+
+
+class CellResult(BaseModel, allow_inf_nan=False):
     dataset: str
     system: str
     seed: int
     status: Literal["ok", "failed"]
-    examples: int
+    examples: int = Field(ge=1)
     axes: dict[str, Any]
     metrics: dict[str, float] | None = None
     """Percentages; None in a failed cell."""
@@ -25,18 +56,44 @@ class CellResult(BaseModel):
     """A paper's figures for the system that this cell reproduces: quoted, not measured."""
     predictions: str | None = None
     """The predictions file, relative to the run directory."""
+    demonstrations: str | None = None
+    """The file of the pool examples that its prompts showed."""
     error: str | None = None
     flags: dict[str, int] = {}
     """How many predictions carry each flag, such as "unparsable"."""
+    mistakes: dict[str, int] = {}
+    """How many there are of each kind."""
+    picks: dict[str, float] = {}
+    """How its demonstrations resemble the gold labels, and how varied they are."""
     notes: list[str] = []
     learns_from: list[str] = []
     """What the system used beyond the pool and the dev split."""
     tokens: dict[str, int] = {}
+    cost: float | None = None
+    """Of those tokens, where its LLM has `prices`."""
     seconds: dict[str, float] = {}
     """What the cell took when it was computed, which may have been in an earlier run."""
     stored: bool = False
     """Whether the whole cell came from the store."""
+    conditions: Conditions
+    counts: Counts | None = None
     provenance: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.status == "ok" and not (
+            self.counts and {len(own) for _, own in self.counts} == {self.examples}
+        ):
+            raise ValueError("a finished cell needs counts for each of its examples")
+        return self
+
+
+class DatasetDetails(BaseModel):
+    options: dict[str, Any]
+    examples: dict[str, int]
+    """By split, before any limit."""
+    left_out: dict[str, dict[str, int]]
+    overlap: list[Overlap]
 
 
 class Results(BaseModel):
@@ -49,10 +106,21 @@ class Results(BaseModel):
     versions: dict[str, str]
     machine: dict[str, Any]
     spec: dict[str, Any]
-    datasets: dict[str, dict[str, Any]]
-    cells: list[CellResult]
-    folder: Path = Field(Path(), exclude=True)
-    """The run directory."""
+    datasets: dict[str, DatasetDetails]
+    cells: list[CellResult] = Field(min_length=1)
+    file: Path = Field(Path("results.json"), exclude=True)
+    """Where these results are saved."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if missing := {cell.dataset for cell in self.cells} - self.datasets.keys():
+            raise ValueError(f"`datasets` lacks {min(missing)}")
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """The run directory."""
+        return self.file.parent
 
     @property
     def failed(self) -> list[CellResult]:

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from absa_bench.components import KINDS, Component
+from absa_bench.components import Component
 from absa_bench.errors import UsageError, unknown
-from absa_bench.registry import Registry
+from absa_bench.registry import KINDS, Registry
 from absa_bench.specs.source import mistake
 
 MAX_CELLS = 100_000

@@ -31,6 +31,10 @@ def compose(spec: SpecSource, profile: str | None, overrides: Overrides) -> dict
         document = _extend(own, (path.resolve(),))
     if profile is not None:
         document = _merge(document, _profile(document, profile))
+    return overridden(document, overrides)
+
+
+def overridden(document: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     for key, value in _assignments(overrides):
         document = _assign(document, key, key.split("."), value)
     return document

@@ -23,6 +23,10 @@ def writing_to(path: Path) -> Iterator[None]:
         raise cannot_write(path, error.strerror) from error
 
 
+def encoded(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
     """Replace the files, in order, once all of them are on disk."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
@@ -30,10 +34,7 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
         for path, draft in drafts.items():
             with writing_to(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                content = contents[path]
-                draft.write_bytes(
-                    content.encode(errors="backslashreplace") if isinstance(content, str) else content
-                )
+                draft.write_bytes(encoded(contents[path]))
         for path, draft in drafts.items():
             with writing_to(path):
                 draft.replace(path)

@@ -29,13 +29,13 @@ profiles:
       grid: {model: microsoft/resnet-50, note: ResNet-50 stands in for ResNet-152}
       explainer: {use: vision, model: HuggingFaceTB/SmolVLM-256M-Instruct, max_tokens: 96, note: stand-in for Gemini 1.5 Pro}
       d-gcn: &ten {epochs: 10, note: reduced (10 epochs)}
-      bart: {epochs: 20, note: reduced (20 epochs)}
+      bart: {epochs: 12, note: reduced (12 epochs)}
       rpbert: {epochs: 5, note: reduced (5 epochs)}
       umt: *ten
       jml: *ten
       vlp-mabsa: *ten
       aom: *ten
-      lrsa: {epochs: 8, note: reduced (8 epochs)}
+      lrsa: {epochs: 6, note: reduced (6 epochs)}
   smoke:
     pool: 4
     limit: 2

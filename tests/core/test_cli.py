@@ -21,7 +21,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error(server):
     )
     assert done.returncode == 0
     assert "demo: first 3 of 80 test examples, pool of 9" in done.stdout
-    assert re.search(r"bm25, 2-shot, m +0.0 +0.0 +0.0 +3 unparsable", done.stdout)
+    assert re.search(r"bm25, 2-shot, m +0.0 +0.0 +0.0 +0.0–70.8 +3 unparsable", done.stdout)
     assert "model-written and model-labelled" in done.stdout
     assert "0 already stored" in done.stderr
 

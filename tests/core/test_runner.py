@@ -33,6 +33,7 @@ def test_a_run_directory_follows_the_contract(server):
         "labels": [{"aspect": "soup", "polarity": "positive"}],
         "gold": [{"aspect": "soup", "polarity": "positive"}],
         "flags": [],
+        "mistakes": [],
         "demonstrations": ["0"],
         "output": "[[soup, positive]]",
     }
@@ -57,14 +58,14 @@ def test_a_failed_cell_stops_no_other_and_has_no_score(server):
     assert (failed["status"], failed["metrics"], failed["predictions"]) == ("failed", None, None)
     assert "no DF-2 here" in failed["error"]
     assert fine["status"] == "ok"
-    assert re.search(r"DF-2\) +- +- +- +failed", done.stdout)
+    assert re.search(r"DF-2\) +- +failed", done.stdout)
     assert "no DF-2 here" in Path("out/report.html").read_text()
 
 
 def test_one_failed_seed_hides_the_mean(server):
     server.script = lambda call: error(400, "bad seed") if call.body["seed"] == 1 else "[]"
     done = cli("run", save(icl_spec(server.llm(seed=0)) | {"seeds": [0, 1]}))
-    assert re.search(r"- +- +- +failed in 1 of 2 seeds", done.stdout)
+    assert re.search(r"- +failed in 1 of 2 seeds", done.stdout)
 
 
 def test_a_cell_alone_equals_that_cell_in_a_grid_under_another_hash_seed(server):
@@ -148,7 +149,7 @@ def test_names_stay_text(server):
     name = "<script>alert(1)</script> [bold]/../x\x1b[2J"
     done = cli("run", save(icl_spec(server.llm(), name=name, note="<b>small</b>")), "--out", "out")
     page = Path("out/report.html").read_text()
-    assert "<script" not in page
+    assert "<script>alert" not in page
     assert "&lt;b&gt;small" in page
     assert "[bold]/../x?[2J" in done.stdout
     assert len(list(Path("out/predictions").iterdir())) == 1

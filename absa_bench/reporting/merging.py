@@ -1,0 +1,113 @@
+"""Sort the cells of any number of runs into those that may be compared, and those that repeat one system."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from absa_bench.reporting.reading import RESULTS, SavedCell
+from absa_bench.reporting.results import CellResult, Conditions, Results
+from absa_bench.storage.keys import digest
+
+
+@dataclass
+class Contest:
+    """Systems that had the same data and were scored alike, each with its cells."""
+
+    name: str = ""
+    systems: dict[str, list[SavedCell]] = field(default_factory=dict)
+
+    @property
+    def sample(self) -> SavedCell:
+        return next(iter(self.systems.values()))[0]
+
+    @property
+    def examples_in_full(self) -> int:
+        return self.sample.run.datasets[self.sample.result.dataset].examples["test"]
+
+    @property
+    def facets(self) -> tuple[str, str, str]:
+        """Its test examples, its pool and its scoring rule, in words."""
+        cell, whole = self.sample.result, self.examples_in_full
+        conditions, match = cell.conditions, cell.conditions.match
+        size = f"{whole}" if cell.examples == whole else f"first {cell.examples} of {whole}"
+        draws = len(_pools(next(iter(self.systems.values()))))
+        pool = "pool" if conditions.pool_select == "first" else "random pool"
+        pool = f"{draws} {pool}s" if draws > 1 else pool
+        rule = [f"matched by {match.by}", *["case"] * match.case_sensitive, *["count"] * match.multiset]
+        return f"{size} test examples", f"{pool} of {conditions.pool_size}", " and ".join(rule)
+
+
+def contests(runs: Sequence[Results]) -> list[Contest]:
+    cells = [SavedCell(cell, run) for run in runs for cell in run.cells]
+    pictures: dict[object, set[str | None]] = defaultdict(set)
+    for cell in cells:
+        pictures[_setting(cell.result)] |= {cell.result.conditions.pictures} - {None}
+    namesakes: dict[tuple[object, str], dict[int, list[SavedCell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        # Text-only systems stand beside those with images, unless the runs have rival sets of images.
+        setting = _setting(cell.result)
+        images = cell.result.conditions.pictures if len(pictures[setting]) > 1 else None
+        namesakes[(setting, images), cell.result.system][id(cell.run)].append(cell)
+    found: dict[object, Contest] = defaultdict(Contest)
+    origins = _origins(runs)
+    for (setting_and_images, name), by_run in namesakes.items():
+        versions = _versions(by_run.values())
+        for own in versions:
+            label = f"{name} [{origins[id(own[0].run)]}]" if len(versions) > 1 else name
+            found[setting_and_images, _pools(own)].systems[label] = own
+    return _named(list(found.values()))
+
+
+def _setting(cell: CellResult) -> tuple[str, Conditions]:
+    return cell.dataset, cell.conditions.model_copy(update={"pool": "", "pictures": None})
+
+
+def _pools(cells: Iterable[SavedCell]) -> frozenset[str]:
+    return frozenset(cell.result.conditions.pool for cell in cells)
+
+
+def _versions(by_run: Iterable[list[SavedCell]]) -> list[list[SavedCell]]:
+    """A run joins another if it repeats its counts, or adds seeds with the same options, code and models."""
+    versions: list[dict[tuple[str, int], SavedCell]] = []
+    for cells in by_run:
+        own = {(cell.result.conditions.pool, cell.result.seed): cell for cell in cells}
+        known = next((version for version in versions if _agree(version, own)), None)
+        if known is None:
+            versions.append(own)
+        else:
+            known |= {at: cell for at, cell in own.items() if at not in known or not known[at].result.counts}
+    return [sorted(version.values(), key=lambda cell: cell.result.seed) for version in versions]
+
+
+def _agree(one: dict[tuple[str, int], SavedCell], other: dict[tuple[str, int], SavedCell]) -> bool:
+    pairs = [(one[at].result.counts, other[at].result.counts) for at in one.keys() & other.keys()]
+    equal = [first == second for first, second in pairs if first and second]
+    identities = {cell.result.provenance.get("identity") for cell in (*one.values(), *other.values())}
+    return all(equal) and (len(identities) == 1 or len(equal) == len(other))
+
+
+def _origins(runs: Sequence[Results]) -> dict[int, str]:
+    """A short name for each run, which no other has."""
+    names = [run.folder.resolve().name if run.file.name == RESULTS else run.file.stem for run in runs]
+    uses = Counter(names)
+    return {
+        id(run): name if uses[name] == 1 else f"{name} {number}"
+        for number, (run, name) in enumerate(zip(runs, names, strict=True), start=1)
+    }
+
+
+def _named(found: list[Contest]) -> list[Contest]:
+    """Contests on one dataset are named by how they differ."""
+    by_dataset = defaultdict(list)
+    for contest in found:
+        by_dataset[contest.sample.result.dataset].append(contest)
+    for dataset, rivals in by_dataset.items():
+        facets = [contest.facets for contest in rivals]
+        varying = [len(set(values)) > 1 for values in zip(*facets, strict=True)]
+        for contest, own in zip(rivals, facets, strict=True):
+            words = [facet for facet, varies in zip(own, varying, strict=True) if varies]
+            if facets.count(own) > 1:
+                cells = next(iter(contest.systems.values()))
+                words.append(f"data {digest([cell.result.conditions for cell in cells])[:6]}")
+            contest.name = f"{dataset} ({', '.join(words)})" if words else dataset
+    return [contest for rivals in by_dataset.values() for contest in rivals]

@@ -1,0 +1,108 @@
+"""Read saved runs: their results, and the predictions beside them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from absa_bench.datafiles.jsonl import MAX_FILE_BYTES, read_rows
+from absa_bench.errors import UsageError
+from absa_bench.examples import Label
+from absa_bench.reporting.analysis import Mistake
+from absa_bench.reporting.results import FORMAT, CellResult, Results
+
+RESULTS = "results.json"
+
+
+class SavedExample(BaseModel):
+    id: str
+    text: str
+    labels: tuple[Label, ...]
+
+
+class SavedPrediction(SavedExample):
+    gold: tuple[Label, ...]
+    flags: tuple[str, ...]
+    mistakes: tuple[Mistake, ...]
+    demonstrations: tuple[str, ...] = ()
+    prompt: str | None = None
+    output: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SavedCell:
+    """A cell, with the run that it is from."""
+
+    result: CellResult
+    run: Results
+
+    def predictions(self) -> tuple[SavedPrediction, ...]:
+        """Empty where the results were kept without their predictions."""
+        if not (path := self.file(self.result.predictions)):
+            return ()
+        if len(rows := read_rows(path, SavedPrediction)) != self.result.examples:
+            raise UsageError(
+                f"{path} has {len(rows)} rows, not {self.result.examples}; run the spec again to rewrite it"
+            )
+        return rows
+
+    def demonstrations(self) -> tuple[SavedExample, ...]:
+        return read_rows(path, SavedExample) if (path := self.file(self.result.demonstrations)) else ()
+
+    def file(self, name: str | None) -> Path | None:
+        if name is None:
+            return None
+        if not (path := (self.run.folder / name).resolve()).is_relative_to(self.run.folder.resolve()):
+            raise UsageError(f"{self.run.file} names a file outside its own folder: {name}")
+        return path if path.is_file() else None
+
+
+def read_runs(places: Iterable[str | Path | Results]) -> list[Results]:
+    """Each place is a run directory, a results file, or a folder of either."""
+    runs = [
+        run
+        for place in places
+        for run in ([place] if isinstance(place, Results) else map(_read, _files(Path(place).expanduser())))
+    ]
+    if not runs:
+        raise UsageError("name at least one run directory")
+    return runs
+
+
+def _files(place: Path) -> list[Path]:
+    if not place.exists():
+        raise UsageError(f"there is no run at {place}; name a folder that `absa-bench run` wrote")
+    if not place.is_dir():
+        return [place]
+    if (place / RESULTS).exists():
+        return [place / RESULTS]
+    if files := sorted(place.glob(f"*/{RESULTS}")) or sorted(place.glob("*.json")):
+        return files
+    raise UsageError(f"{place} holds no {RESULTS}; name a folder that `absa-bench run` wrote")
+
+
+def _read(file: Path) -> Results:
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{file} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not the JSON of a run's results: {error}") from None
+    version = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(version, int):
+        raise UsageError(f"{file} is not a run's results: it has no `format` number")
+    if version > FORMAT:
+        raise UsageError(
+            f"{file} is in format {version}, from a newer absa-bench; this one reads up to format {FORMAT}."
+            " Upgrade absa-bench to open it"
+        )
+    try:
+        return Results.model_validate(document | {"file": file})
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        raise UsageError(f"{file} is damaged ({cause}); run its spec again to rewrite it") from None

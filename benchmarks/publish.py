@@ -1,0 +1,141 @@
+"""Keep the docs' figures equal to the results in benchmarks/results.
+
+    python benchmarks/publish.py                       rewrite the figures and the README's screenshot
+    python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without this machine's paths
+
+A page asks for figures with `<!-- figures: FUNCTION ARGUMENT... -->`, and ends them with `<!-- end -->`.
+"""
+
+import hashlib
+import io
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+import absa_bench
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks/results"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCREENSHOT = ROOT / "docs/leaderboard.png"
+ABSOLUTE_PATH = re.compile(r'"/(?:[^"/]+/)+([^"/]+)"')
+
+_BLOCK = re.compile(r"(<!-- figures: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def leaderboard(folder, *options):
+    return absa_bench.report(RESULTS / folder, format="md", set=options)
+
+
+def generation():
+    rows = [
+        [*_setting(run, "prompts"), _ratio(run["result"], "openvino"), _ratio(run["result"], "lm-eval")]
+        for run in _timings("generate")
+        if not run["options"]["without"]
+    ]
+    return _table(["model", "prompts", "arguments", "ours", "OpenVINO GenAI", "lm-eval"], rows)
+
+
+def memory():
+    rows = [
+        [*_setting(run, "prompts")[:3], f"{run['result']['absa-bench']['peak_gb']:.2f} GB"]
+        for run in _timings("generate")
+        if run["options"]["without"]
+    ]
+    return _table(["model", "prompts", "arguments", "peak memory"], rows)
+
+
+def scoring():
+    rows = [[*_setting(run, "pairs"), _ratio(run["result"], "lm-eval")] for run in _timings("score")]
+    return _table(["model", "pairs", "arguments", "ours", "lm-eval"], rows)
+
+
+def calibration():
+    worlds = json.loads((RESULTS / "calibration.json").read_text())
+    rows = [[name, *(f"{rate:.1f} %" for rate in rates.values())] for name, rates in worlds.items()]
+    return _table(
+        ["simulated", "intervals that cover", "pairs called different", "tables with a false difference"],
+        rows,
+    )
+
+
+def _timings(work):
+    runs = map(json.loads, (RESULTS / "speed.jsonl").read_text().splitlines())
+    own = [run for run in runs if run["options"]["work"] == work]
+    return sorted(own, key=lambda run: (run["options"]["model"], run["options"]["size"]))
+
+
+def _setting(run, unit):
+    options, result = run["options"], run["result"]
+    arguments = [
+        options["work"],
+        "--size",
+        options["size"],
+        *["--rounds", options["rounds"]] * (options["rounds"] > 1),
+    ]
+    for name in ("lm_eval_batch", "without"):
+        arguments += [f"--{name.replace('_', '-')}", *options[name]] if options[name] else []
+    seconds = min(result["absa-bench"]["seconds"])
+    return (
+        options["model"].split("/")[1],
+        f"{result[unit]:,}",
+        f"`{' '.join(map(str, arguments))}`",
+        f"{seconds:.1f} s",
+    )
+
+
+def _ratio(result, peer):
+    return f"{min(entry['times_ours'] for name, entry in result.items() if name.startswith(peer)):.2f}×"
+
+
+def _table(headings, rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
+
+
+def refreshed(page):
+    def block(found):
+        name, *arguments = found[2].split()
+        return found[1] + globals()[name](*arguments) + found[3]
+
+    return _BLOCK.sub(block, page.read_text(encoding="utf-8"))
+
+
+def screenshot_subject():
+    """A digest of the figures that the screenshot shows. The file carries it."""
+    return hashlib.sha256(leaderboard("table3").encode()).hexdigest()
+
+
+def take_screenshot():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1400, "height": 600}
+        )
+        page.set_content(absa_bench.report(RESULTS / "table3"))
+        legend = page.locator("[data-view=leaderboard] .legend").bounding_box()
+        area = {"x": 0, "y": 0, "width": 1400, "height": legend["y"] + legend["height"] + 12}
+        image = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
+    details = PngImagePlugin.PngInfo()
+    details.add_text("subject", screenshot_subject())
+    image.save(SCREENSHOT, pnginfo=details, optimize=True)
+
+
+def keep(run, name):
+    target = RESULTS / f"{name}.json"
+    target.parent.mkdir(exist_ok=True)
+    content = Path(run, "results.json").read_text(encoding="utf-8")
+    target.write_text(ABSOLUTE_PATH.sub(r'"\1"', content), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        keep(*sys.argv[1:])
+    for page in PAGES:
+        page.write_text(refreshed(page), encoding="utf-8")
+    if not (SCREENSHOT.exists() and Image.open(SCREENSHOT).info.get("subject") == screenshot_subject()):
+        take_screenshot()
