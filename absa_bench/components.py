@@ -87,6 +87,10 @@ class Component(Options):
         """How its options fall short of the published method. Results say so beside its scores."""
         return ()
 
+    def outside_data(self) -> Iterable[Query]:
+        """What it learns from in files of its own. A test example among them stops the run."""
+        return ()
+
     def extras(self) -> frozenset[Extra]:
         """What it and the components inside it learn from."""
         return frozenset(extra for part in self.walk() for extra in part.learns_from)

@@ -15,7 +15,7 @@ components:
     max_tokens: 1024
     temperature: null
   span: {use: span}
-  d-gcn: {use: d-gcn}
+  d-gcn: {use: d-gcn, model: google-bert/bert-large-uncased}
   bart: {use: bart}
   rpbert: {use: rpbert, image_encoder: grid}
   umt: {use: umt, image_encoder: grid, epochs: {by_dataset: {twitter2017: 22}}}
@@ -28,10 +28,10 @@ profiles:
     components:
       grid: {model: microsoft/resnet-50, note: ResNet-50 stands in for ResNet-152}
       explainer: {use: vision, model: HuggingFaceTB/SmolVLM-256M-Instruct, max_tokens: 96, note: stand-in for Gemini 1.5 Pro}
-      d-gcn: &ten {epochs: 10, note: reduced (10 epochs)}
+      d-gcn: {model: google-bert/bert-base-uncased, epochs: 10, note: "reduced (10 epochs, and BERT-base for BERT-large)"}
       bart: {epochs: 12, note: reduced (12 epochs)}
       rpbert: {epochs: 5, note: reduced (5 epochs)}
-      umt: *ten
+      umt: &ten {epochs: 10, note: reduced (10 epochs)}
       jml: *ten
       vlp-mabsa: *ten
       aom: *ten

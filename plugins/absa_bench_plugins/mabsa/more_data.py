@@ -2,19 +2,21 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
-from math import isfinite
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from absa_bench import Picture, Query, UsageError, read_rows
-from absa_bench_plugins.toolkit.pictures import pictures_in
+from absa_bench_plugins.toolkit.pictures import blank_note, pictures_in
 
 T = TypeVar("T")
 
 MAX_BYTES = 500_000_000
+
+_LEXICON_LINE = re.compile(r'([^\t"]*[^\s",;])[ \t]+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)')
 
 
 class Relation(BaseModel):
@@ -42,19 +44,20 @@ def read_relations(file: Path, folder: Path | None) -> list[tuple[Query, Relatio
             f"{file}: {'.'.join(map(str, fault['loc']))} {fault['msg']}."
             " It should be a JSON list of records with words, image_id and ifpairs"
         ) from None
-    return _paired(rows, [(" ".join(row.words), row.image_id) for row in rows], folder or file.parent)
+    return _paired(
+        rows, [(" ".join(row.words), row.image_id) for row in rows], folder or file.parent, "relation_images"
+    )
 
 
 def read_pretraining(file: Path, folder: Path | None) -> list[tuple[Query, Annotations]]:
     rows = read_rows(file, Annotations)
-    return _paired(rows, [(row.text, row.image) for row in rows], folder or file.parent)
+    return _paired(rows, [(row.text, row.image) for row in rows], folder or file.parent, "pretraining_images")
 
 
 def fingerprint(posts: Sequence[tuple[Query, BaseModel]]) -> dict[str, str | int]:
     contents = [(query.picture and query.picture.sha256, row.model_dump()) for query, row in posts]
     return {
         "posts": len(posts),
-        "unreadable_images": sum(sha256 is None for sha256, _ in contents),
         "sha256": hashlib.sha256(json.dumps(contents).encode()).hexdigest(),
     }
 
@@ -67,19 +70,26 @@ def read_lexicon(file: Path | None) -> Callable[[str], float]:
         return lambda word: float(sentiment([word])[0])
     scores = {}
     for number, line in enumerate(_text(file).splitlines(), start=1):
-        try:
-            if line.strip():
-                word, score = line.strip().rsplit(None, 1)
-                scores[word] = float(score)
-                if not isfinite(scores[word]):
-                    raise ValueError
-        except ValueError:
-            raise UsageError(f"{file}:{number}: a line should be a word, a tab and a number") from None
+        if entry := _LEXICON_LINE.fullmatch(line.strip()):
+            scores[entry[1]] = float(entry[2])
+        if line.strip() and not (entry and -1 <= scores[entry[1]] <= 1):
+            raise UsageError(f"{file}:{number}: a line should be a word, a tab and a number from -1 to 1")
+    if not scores:
+        raise UsageError(f"{file} holds no words")
     return lambda word: scores.get(word, 0.0)
 
 
-def _paired(rows: Sequence[T], posts: list[tuple[str, str]], folder: Path) -> list[tuple[Query, T]]:
-    pictures = pictures_in(folder, [image for _, image in posts])
+def blank_images(posts: Sequence[tuple[Query, BaseModel]], stage: str) -> list[str]:
+    names = {query.id for query, _ in posts if not (query.picture and query.picture.sha256)}
+    return [f"in {stage}, {blank_note(names)}"] if names else []
+
+
+def _paired(
+    rows: Sequence[T], posts: list[tuple[str, str]], folder: Path, option: str
+) -> list[tuple[Query, T]]:
+    if empty := [image for text, image in posts if not text.strip()]:
+        raise UsageError(f"the post with the image {empty[0]} has no text")
+    pictures = pictures_in(folder, [image for _, image in posts], option)
     return [
         (Query(image, text, image, pictures.get(image, Picture())), row)
         for (text, image), row in zip(posts, rows, strict=True)

@@ -89,7 +89,13 @@ class WithRelations(WithImages):
         return not self.relations
 
     def caveats(self) -> Iterable[str]:
-        return [*super().caveats(), *["reduced (no text-image relation training)"] * self.lacks_relations]
+        from absa_bench_plugins.mabsa.more_data import blank_images, read_relations
+
+        yield from super().caveats()
+        if self.lacks_relations:
+            yield "reduced (no text-image relation training)"
+        if self.relations:
+            yield from blank_images(read_relations(self.relations, self.relation_images), "relation training")
 
     def facts(self) -> Details:
         if not self.relations:

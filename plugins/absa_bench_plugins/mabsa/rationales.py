@@ -66,6 +66,8 @@ class WithRationales(WithImages):
             raise ValueError("give rationale_llm or rationale_file, and set the other to null")
         if self.kinds and not (self.rationale_llm or self.rationale_file):
             raise ValueError("rationales need a rationale_llm or a rationale_file; or set rationales: none")
+        if not self.kinds:  # Then it needs no key, and its note does not apply.
+            vars(self).update(rationale_llm=None, rationale_file=None)
         return self
 
     @property
@@ -74,17 +76,22 @@ class WithRationales(WithImages):
 
     @property
     def sees_images(self) -> bool:
-        return super().sees_images or bool(self.kinds and self.rationale_llm)
+        return super().sees_images or bool(self.rationale_llm)
+
+    def caveats(self) -> Iterable[str]:
+        file = self.rationale_file
+        borrowed = [f"the rationales of {file.name} stand in for the paper's"] if file else []
+        return [*super().caveats(), *["reduced (no image)"] * (not self.image_encoder), *borrowed]
 
     def facts(self) -> Details:
-        file = self.rationale_file if self.kinds else None
+        file = self.rationale_file
         return {**super().facts(), **({"rationales": file_digest(file)} if file else {})}
 
     def check(self, task: Task) -> None:
         super().check(task)
-        if self.kinds and self.rationale_file:
+        if self.rationale_file:
             self._from_file(self.rationale_file, self._training_queries(task))
-        elif self.kinds and self.rationale_llm and not self.rationale_llm.takes_pictures:
+        elif self.rationale_llm and not self.rationale_llm.takes_pictures:
             raise UsageError(
                 f"{self.rationale_llm.label} cannot be shown images; use `vision`, or a chat API"
             )
@@ -92,28 +99,33 @@ class WithRationales(WithImages):
     def requests(self, queries: Sequence[Query], context: Context) -> Iterator[tuple[LLM, list[Request]]]:
         if self.rationale_llm:
             asked = [*queries, *([] if context.fitted else self._training_queries(context.task))]
-            yield self.rationale_llm, self._requests(asked, context)
+            yield self.rationale_llm, self._requests(asked)
 
     def rationales_for(self, queries: Sequence[Query], context: Context) -> Rationales:
-        if self.kinds and self.rationale_file:
+        if self.rationale_file:
             return self._from_file(self.rationale_file, queries)
         llm = self.rationale_llm
-        replies = iter(context.generate(llm, self._requests(queries, context)) if llm and self.kinds else ())
+        replies = iter(context.generate(llm, self._requests(queries)) if llm else ())
         return {query: {kind: next(replies) for kind in self.kinds} for query in queries}
 
     def _training_queries(self, task: Task) -> list[Query]:
         return [example.query for example in (*self.labelled(task), *(task.dev if self.dev_every else ()))]
 
-    def _requests(self, queries: Iterable[Query], context: Context) -> list[Request]:
+    def _requests(self, queries: Iterable[Query]) -> list[Request]:
+        """They have no seed: rationales are data, written once for all the trainings."""
         prompts = {"image": self.image_prompt, "text": self.text_prompt}
         return [
-            Request(prompts[kind].replace("{text}", query.text), seed=context.seed, picture=query.picture)
+            Request(prompts[kind].replace("{text}", query.text), picture=query.picture)
             for query in queries
             for kind in self.kinds
         ]
 
     def _from_file(self, file: Path, queries: Sequence[Query]) -> Rationales:
-        rows = {(row.image, text_identity(row.text)): row for row in read_rows(file, _Row)}
+        rows: dict[tuple[str | None, str], _Row] = {}
+        for row in read_rows(file, _Row):
+            first = rows.setdefault((row.image, text_identity(row.text)), row)
+            if (first.image_rationale, first.text_rationale) != (row.image_rationale, row.text_rationale):
+                raise UsageError(f"{file} has two sets of rationales for the image {row.image}; keep one")
         found = {query: rows.get((query.image, text_identity(query.text))) for query in queries}
         if missing := [query for query, row in found.items() if not row]:
             raise UsageError(

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import io
+import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,18 +26,24 @@ def with_pictures(split: Split, folder: Path | None) -> Split:
     found = pictures_in(folder, names) if folder else {}
     examples = tuple(replace(each, picture=found.get(each.image or "", Picture())) for each in split.examples)
     notes = [] if folder else ["run without pixels: every image is blank"]
-    if folder and (unreadable := sorted(set(names) - found.keys())):
-        notes = [f"{len(unreadable)} missing or unreadable images are blank: {', '.join(unreadable)}"]
+    if folder and (unreadable := set(names) - found.keys()):
+        notes.append(blank_note(unreadable))
+    if folder and (unnamed := len(examples) - len(names)):
+        notes.append(f"{unnamed} examples name no image, and have a blank one")
     return replace(split, examples=examples, notes=(*split.notes, *notes))
 
 
-def pictures_in(folder: Path, names: Iterable[str]) -> dict[str, Picture]:
+def blank_note(names: Collection[str]) -> str:
+    return f"{len(names)} missing or unreadable images are blank: {', '.join(sorted(names))}"
+
+
+def pictures_in(folder: Path, names: Iterable[str], option: str = "images") -> dict[str, Picture]:
     """Those that can be read. The files are read again only after one has been touched."""
-    paths = {name: _inside(folder, name) for name in names}
-    files = {name: path for name, path in paths.items() if path.is_file()}
+    paths = {name: _inside(folder, name, option) for name in names}
+    files = {name: path for name, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
     if paths and not files:
         raise UsageError(
-            f"{folder} holds none of the images, such as {min(paths)}; name their folder in `images`"
+            f"{folder} holds none of the images, such as {min(paths)[:80]}; name their folder in `{option}`"
         )
     stats = {name: path.stat() for name, path in files.items()}
     about = [
@@ -69,12 +76,12 @@ def data_url(picture: Picture) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
-def _inside(folder: Path, name: str) -> Path:
+def _inside(folder: Path, name: str, option: str) -> Path:
     """A link in the folder may lead anywhere, as the folder's owner made it; a name in the data may not."""
     path = Path(name.replace("\\", "/"))
     if ".." in path.parts or not (folder / path).is_relative_to(folder):
         raise UsageError(
-            f"the image '{name}' is outside {folder}; name a folder that holds them all in `images`"
+            f"the image '{name}' is outside {folder}; name a folder that holds them all in `{option}`"
         )
     return folder / path
 

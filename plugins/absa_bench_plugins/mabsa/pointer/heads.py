@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, cast
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from absa_bench import Context, Details, Query, SpecPath
+from absa_bench_plugins.mabsa.more_data import Annotations, blank_images, fingerprint, read_pretraining
 from absa_bench_plugins.mabsa.options import PostHead, WithImages, WithLexicon, WithParses, WithRelations
 from absa_bench_plugins.mabsa.rationales import Rationales, WithRationales, problems
 from absa_bench_plugins.toolkit.checkpoints import ModelName
@@ -60,20 +61,24 @@ class VLP(PointerHead, WithImages, WithLexicon):
     def reads_lexicon(self) -> bool:
         return self.pretraining is not None
 
+    @property
+    def posts(self) -> list[tuple[Query, Annotations]]:
+        return read_pretraining(self.pretraining, self.pretraining_images) if self.pretraining else []
+
     def caveats(self) -> Iterable[str]:
-        lacking = "no masked-region or adjective-noun task" if self.pretraining else "no pre-training"
+        posts, lacking = self.posts, ["masked-region", "adjective-noun"]
+        lacking += ["aspect-opinion"] * all(row.aspects is None for _, row in posts)
+        lacking += ["sentiment"] * all(row.sentiment is None for _, row in posts)
+        stage = f"no {' or '.join(lacking)} task" if posts else "no pre-training"
         grid = self.image_encoder and self.image_encoder.use == "resnet"
-        return [*super().caveats(), f"reduced ({lacking}{'; grid features, not regions' if grid else ''})"]
+        reduced = f"reduced ({stage}{'; grid features, not regions' if grid else ''})"
+        return [*super().caveats(), reduced, *blank_images(posts, "pre-training")]
+
+    def outside_data(self) -> Iterable[Query]:
+        return [query for query, _ in self.posts]
 
     def facts(self) -> Details:
-        if not self.pretraining:
-            return super().facts()
-        from absa_bench_plugins.mabsa.more_data import fingerprint, read_pretraining
-
-        return {
-            **super().facts(),
-            "pretraining": fingerprint(read_pretraining(self.pretraining, self.pretraining_images)),
-        }
+        return {**super().facts(), **({"pretraining": fingerprint(self.posts)} if self.pretraining else {})}
 
     def prepare(self, learner: Learner, context: Context) -> Details:
         from absa_bench_plugins.mabsa.pointer.pretraining import pretrain_vlp

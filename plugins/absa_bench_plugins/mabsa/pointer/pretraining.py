@@ -13,7 +13,6 @@ from absa_bench_plugins.mabsa.more_data import (
     Annotations,
     Relation,
     read_lexicon,
-    read_pretraining,
     read_relations,
 )
 from absa_bench_plugins.mabsa.pointer.aspect_modules import nouns
@@ -32,7 +31,7 @@ def pretrain_vlp(options: VLP, learner: Pointing, context: Context) -> Details:
     """Each step trains one of the tasks that its posts have labels for."""
     if not options.pretraining:
         return {}
-    rows = read_pretraining(options.pretraining, options.pretraining_images)
+    rows = options.posts
     network, lexicon = learner.module, read_lexicon(options.lexicon)
     learner.read.grids([query for query, _ in rows])
 
