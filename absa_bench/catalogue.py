@@ -10,12 +10,14 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from absa_bench.components import Component, Dataset
-from absa_bench.datafiles.jsonl import dump_rows, example_row, read_examples
+from absa_bench.datafiles.file import FileOptions
+from absa_bench.datafiles.jsonl import dump_rows, example_row
 from absa_bench.datafiles.summary import DataSummary, summarise
 from absa_bench.errors import UsageError, unknown
 from absa_bench.examples import Split
+from absa_bench.reading import read_examples
 from absa_bench.registry import KINDS, Registry
-from absa_bench.specs.building import Builder
+from absa_bench.specs.building import build_one, validate
 from absa_bench.storage.files import write_files
 
 
@@ -51,16 +53,20 @@ def data(
     *,
     split: str | None = None,
     to: str | Path | None = None,
-    encoding: str | None = None,
+    **file_options: Any,
 ) -> DataSummary:
-    """Describe a registered dataset or a file, which is the split `all`; with `to`, save it as JSON Lines."""
+    """Describe a registered dataset or a file, which is the split `all`; with `to`, save it as JSON Lines.
+
+    `file_options` are those of a spec's own files: format, encoding, sheet, columns, polarities and blank.
+    """
     registry, path = Registry(), Path(name_or_file).expanduser()
     if name_or_file in registry.offers["dataset"]:
-        (point,) = Builder(registry, {}).build("dataset", name_or_file, None)
-        dataset: Dataset = point.value
+        dataset = build_one(registry, Dataset, {"use": name_or_file})
         description, splits = _summary(type(dataset)), dict(dataset.load())
     elif path.exists() or path.suffix:
-        description, splits = "", {"all": read_examples(path, encoding)}
+        options = validate(FileOptions, file_options)
+        splits = {"all": read_examples(path, options)}
+        description = f"read as {splits['all'].format}"
     else:
         raise UsageError(f"{unknown('dataset', name_or_file, registry.offers['dataset'])} (and no such file)")
     if split is not None:

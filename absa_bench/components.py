@@ -5,16 +5,16 @@ its work is stored. Keep its module light, and import model libraries inside the
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from absa_bench.errors import UsageError
-from absa_bench.examples import Example, Picture, Prediction, Query, Reply, Request, Span, Split
+from absa_bench.examples import Example, LabelField, Picture, Prediction, Query, Reply, Request, Span, Split
 from absa_bench.scoring import Match, Task
 
 if TYPE_CHECKING:
@@ -114,11 +114,16 @@ class Dataset(Component):
     kind = "dataset"
 
     match: Match = Match()
-    """The scoring rule: `by` (string or position), `case_sensitive` and `multiset`."""
+    """The scoring rule: `by` (string or position), `case_sensitive`, `multiset`, and the label `fields`."""
+
+    @field_validator("match", mode="before")
+    @classmethod
+    def _over_its_own_rule(cls, given: object) -> object:
+        return cls.model_fields["match"].default.model_dump() | given if isinstance(given, dict) else given
 
     @abstractmethod
     def load(self) -> Mapping[str, Split]:
-        """The splits `train` and `test`, and `dev` and `unlabelled` if there are any."""
+        """The splits `train` and `test`, or `all` to cross-validate on; and any `dev` and `unlabelled`."""
 
     def with_pictures(self, splits: Mapping[str, Split]) -> Mapping[str, Split]:
         """The same splits, each example with its `picture`. It is called only for systems that need them."""
@@ -226,6 +231,8 @@ class Head(Trainable):
     kind = "head"
     axes: ClassVar[tuple[str, ...]] = ()
     """Options that are listed among a cell's axes even where the spec leaves them out."""
+    writes: ClassVar[tuple[LabelField, ...]] = ("aspect", "polarity")
+    """The fields that it can give a label."""
 
     @abstractmethod
     def predict(self, queries: Sequence[Query], context: "Context") -> Iterable[Prediction]:
@@ -275,6 +282,9 @@ class Context(Protocol):
 
     def progress(self, items: Sequence[T], description: str) -> Iterator[T]:
         """Iterate under a progress bar."""
+
+    def keep(self, load: Callable[[], T]) -> T:
+        """What `load` returned when this context first called it. `predict` can hold its model in this."""
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         """The replies, in order."""

@@ -3,13 +3,24 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from unicodedata import normalize
 
 from pydantic import BaseModel, Field
 
 POLARITIES = ("positive", "neutral", "negative")
+IMPLICIT = "NULL"
+"""An aspect or an opinion that the text implies but does not name."""
+
+LabelField = Literal["aspect", "category", "opinion", "polarity"]
+
+_SENTENCE_END = re.compile(
+    r"""(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|vs|no|No))(?<!\b(?:Mrs|etc))(?<![.!?…])[.!?…]++["”’)]*+(?=\s+["“¿¡(]?\w)
+      | (?<![.!?…])[!?]++(?=\s+\w) | [。！？।؟]++[”」]? | \n""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +79,8 @@ class Split:
     left_out: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Caveats for every score that rests on it."""
+    format: str | None = None
+    """The reader of its file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,9 +147,19 @@ def text_identity(text: str) -> str:
     return "".join(normalize("NFC", text).casefold().split())
 
 
+def sentence_spans(text: str, longest: int | None = None) -> list[tuple[int, int]]:
+    """Where each sentence is, roughly. One over `longest` characters is cut at a space."""
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    piece = re.compile(
+        rf"\S.{{0,{longest - 1}}}(?<=\S)(?!\S)|\S{{1,{longest}}}" if longest else r"\S(?:.*\S)?"
+    )
+    return [
+        found.span() for edges in pairwise([0, *ends, len(text)]) for found in piece.finditer(text, *edges)
+    ]
+
+
 def sentences(text: str) -> list[str]:
-    """A rough split, at each full stop, question mark or exclamation mark that a space and a word follow."""
-    return re.split(r"(?<=[.!?])\s+(?=\w)", text)
+    return [text[start:end] for start, end in sentence_spans(text)]
 
 
 def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -145,6 +168,8 @@ def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
     Case and whitespace are ignored. Each label takes the first unused occurrence, whole words first.
     """
     labels = tuple(labels)
+    if all(label.start is not None for label in labels):
+        return labels
     used = {(label.start, label.end) for label in labels}
     positions = [at for at, char in enumerate(text) if not char.isspace() for _ in char.casefold()]
     haystack = "".join(text.casefold().split())
@@ -153,7 +178,7 @@ def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
         return any(0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum() for edge in span)
 
     def place(label: Label) -> Label:
-        needle = "".join(label.aspect.casefold().split())
+        needle = "" if label.aspect == IMPLICIT else "".join(label.aspect.casefold().split())
         spans, at = [], -1
         while needle and (at := haystack.find(needle, at + 1)) >= 0:
             spans.append((positions[at], positions[at + len(needle) - 1] + 1))

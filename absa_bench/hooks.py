@@ -45,6 +45,12 @@ def absa_bench_heads() -> Mapping[str, str]:
 
 
 @hookspec
+def absa_bench_readers() -> Mapping[str, str]:
+    """Name `Reader` classes: formats of labelled files."""
+    raise NotImplementedError
+
+
+@hookspec
 def absa_bench_formats() -> Mapping[str, str]:
     """Name `Format` classes: ways to write a leaderboard. A name is also the suffix of its files."""
     raise NotImplementedError

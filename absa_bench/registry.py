@@ -12,12 +12,12 @@ import pluggy
 from absa_bench import hooks
 from absa_bench.components import LLM, Component, Dataset, Head, ImageEncoder, Retriever
 from absa_bench.errors import UsageError, explain, unknown
-from absa_bench.formats import Format
+from absa_bench.formats import Format, Reader
 
 log = logging.getLogger(__name__)
 
 KINDS: dict[str, type[Component]] = {
-    base.kind: base for base in (Dataset, Retriever, LLM, ImageEncoder, Head, Format)
+    base.kind: base for base in (Dataset, Retriever, LLM, ImageEncoder, Head, Reader, Format)
 }
 
 

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, harmonic_mean
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from unicodedata import normalize
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, field_validator
 
-from absa_bench.examples import Example, Label, Prediction, locate
+from absa_bench.errors import UsageError
+from absa_bench.examples import IMPLICIT, Example, Label, LabelField, Prediction, Split, locate
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,39 +34,87 @@ class Match(BaseModel, frozen=True, strict=True, extra="forbid"):
     by: Literal["string", "position"] = "string"
     case_sensitive: bool = False
     multiset: bool = False
+    fields: Annotated[tuple[LabelField, ...], Field(strict=False, min_length=1)] = ("aspect", "polarity")
+
+    @field_validator("fields")
+    @classmethod
+    def _in_one_order(cls, fields: tuple[LabelField, ...]) -> tuple[LabelField, ...]:
+        return tuple(field for field in get_args(LabelField) if field in fields)
+
+    @property
+    def has_implicit(self) -> bool:
+        """A label with no aspect term counts only where a category or an opinion says what it is about."""
+        return not set(self.fields) <= {"aspect", "polarity"} or "aspect" not in self.fields
+
+    def restricted(self, split: Split) -> Split:
+        """Without the labels that cannot be scored on these fields, or that repeat another in them."""
+        left_out, examples = Counter(split.left_out), []
+        for example in split.examples:
+            kept: dict[Hashable, Label] = {}
+            for label in example.labels:
+                scored = tuple(getattr(label, field) for field in self.fields)
+                if None in scored:
+                    left_out[f"labels with no {self.fields[scored.index(None)]}"] += 1
+                elif label.aspect == IMPLICIT and not self.has_implicit:
+                    left_out["implicit aspects"] += 1
+                elif (
+                    kept.get(key := (scored, label.start if "aspect" in self.fields else None), label)
+                    != label
+                ):
+                    left_out["labels that differ from another only in unscored fields"] += 1
+                else:  # An exact repeat is a second mention.
+                    kept[len(kept) if key in kept else key] = label
+            examples.append(replace(example, labels=tuple(kept.values())))
+        if not any(each.labels for each in examples) and any(each.labels for each in split.examples):
+            cause = (left_out - Counter(split.left_out)).most_common(1)[0][0]
+            raise UsageError(
+                f"scoring {', '.join(self.fields)} leaves no label, as there are only {cause};"
+                " change `match.fields`"
+            )
+        return replace(split, examples=tuple(examples), left_out=dict(left_out))
 
     def score(
-        self, examples: Sequence[Example], predictions: Sequence[Prediction], polarity: bool = True
+        self, examples: Sequence[Example], predictions: Sequence[Prediction], whole: bool = True
     ) -> Metrics:
-        """Without `polarity`, only the aspects are compared."""
+        """Without `whole`, only the aspects are compared."""
         pairs = zip(examples, predictions, strict=True)
-        counts = [self.count(example, prediction, polarity) for example, prediction in pairs]
+        counts = [self.count(example, prediction, whole) for example, prediction in pairs]
         return Metrics.from_counts(*map(sum, zip((0, 0, 0), *counts, strict=True)))
 
-    def count(self, example: Example, prediction: Prediction, polarity: bool = True) -> tuple[int, int, int]:
+    def count(self, example: Example, prediction: Prediction, whole: bool = True) -> tuple[int, int, int]:
         """The numbers of correct, predicted and gold labels."""
         found, expected = (
-            Counter(self.units(example.text, labels, polarity).values())
+            Counter(self.units(example.text, labels, whole).values())
             for labels in (prediction.labels, example.labels)
         )
         return (expected & found).total(), found.total(), expected.total()
 
-    def units(self, text: str, labels: Iterable[Label], polarity: bool = True) -> dict[int, Hashable]:
+    def units(self, text: str, labels: Iterable[Label], whole: bool = True) -> dict[int, Hashable]:
         """What is compared of each label that counts, by the label's index."""
         if self.by == "position":
             labels = locate(text, labels)
-        units = [(self.aspect(label), polarity and label.polarity.lower()) for label in labels]
-        return {at: unit for at, unit in enumerate(units) if self.multiset or units.index(unit) == at}
+        units: dict[int, Hashable] = {}
+        seen: set[Hashable] = set()
+        fields: tuple[LabelField, ...] = self.fields if whole else ("aspect",)
+        for at, label in enumerate(labels):
+            unit = tuple(self.value(label, field) for field in fields)
+            if (self.multiset or unit not in seen) and (label.aspect != IMPLICIT or self.has_implicit):
+                units[at] = unit
+                seen.add(unit)
+        return units
 
-    def aspect(self, label: Label) -> Hashable:
-        return (
-            (label.start, label.end)
-            if self.by == "position" and label.start is not None
-            else self.term(label)
-        )
+    def value(self, label: Label, field: LabelField) -> Hashable:
+        if field == "aspect":
+            return (
+                (label.start, label.end)
+                if self.by == "position" and label.start is not None
+                else self.term(label.aspect)
+            )
+        text: str = getattr(label, field) or ""
+        return self.term(text) if field == "opinion" else " ".join(text.lower().split())
 
-    def term(self, label: Label) -> str:
-        term = " ".join(normalize("NFC", label.aspect).split())
+    def term(self, words: str) -> str:
+        term = " ".join(normalize("NFC", words).split())
         return term if self.case_sensitive else term.lower()
 
 

@@ -9,30 +9,25 @@ from statistics import fmean
 
 from scipy.stats import spearmanr
 
-from absa_bench import Request, cache_folder
+from absa_bench import Request
 from absa_bench.execution.context import Services, StoredContext
-from absa_bench.execution.generation import Generator
 from absa_bench.execution.planning import survey
-from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget
 from absa_bench.specs.grid import load_grid
-from absa_bench.storage.keys import Keys
-from absa_bench.storage.store import Store
 
 HELD_OUT, SHOTS = 40, 4
 
 
 def fitted_retriever(dataset, name, overrides):
     grid = load_grid("table3", "cpu", overrides, {"dataset": dataset, "retriever": name, "shots": 4}, None)
-    store, keys, progress = Store(cache_folder()), Keys(), Progress(True)
-    (job,) = survey(grid, store, keys).jobs.values()
-    services = Services(store, keys, progress, Generator(store, keys, progress, Budget(None)))
+    services = Services.open(True, Budget(None))
+    (job,) = survey(grid, services.store, services.keys).jobs.values()
     retriever = job.cell.system.head.retriever
     return retriever, StoredContext(services, job.data.material, frozenset(), 0).fit(retriever, 0)
 
 
 def likelihoods(retriever, context, asked):
-    prompt = retriever.wording.prompt
+    prompt = retriever.wording.prompt(context.task)
     requests = [
         Request(prompt.render([shown], each.text), target=prompt.answer(each.labels))
         for each in asked

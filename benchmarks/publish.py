@@ -1,7 +1,7 @@
 """Keep the docs' figures equal to the results in benchmarks/results.
 
     python benchmarks/publish.py                       rewrite the figures and the README's screenshot
-    python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without this machine's paths
+    python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without their paths
 
 A page asks for figures with `<!-- figures: FUNCTION ARGUMENT... -->`, and ends them with `<!-- end -->`.
 """

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -6,7 +7,10 @@ import zipfile
 import psutil
 import pytest
 
-from absa_bench import plan
+from absa_bench import Head, plan
+from absa_bench.specs.building import build_one
+from absa_bench.specs.grid import load_grid
+from absa_bench.specs.systems import resolved
 from support import ROOT, cli, run
 
 
@@ -57,6 +61,24 @@ def test_multimodal_smoke_needs_no_images_and_says_so(spec, cells, figures, shar
     for cell in results.cells:
         assert ("without pixels" in str(cell.notes)) == (cell.system not in ("SPAN", "D-GCN", "BART"))
     assert all(stand_in in str(results.cells[-1].notes) for stand_in in ("Gemini", "parse", "lexicon"))
+
+
+@pytest.mark.usefixtures("mirror")
+def test_triplets_and_quadruples_run(shared_cache, monkeypatch):
+    monkeypatch.setenv("ABSA_BENCH_CACHE", shared_cache)
+    results = run("tuples", profile="smoke", only={"retriever": "bm25"})
+    assert [(cell.status, len(cell.conditions.match.fields)) for cell in results.cells] == [
+        ("ok", 3),
+        *[("ok", 4)] * 3,
+    ]
+
+
+@pytest.mark.usefixtures("mirror", "nltk_data")
+@pytest.mark.parametrize("spec", [*CELLS, "lrsa-table1", "multimodal-demo"])
+def test_a_system_is_the_same_when_rebuilt_from_its_recorded_options(spec):
+    grid = load_grid(spec, None, (), (), None)
+    for head in {cell.system.head.label: cell.system.head for cell in grid.cells}.values():
+        assert build_one(grid.registry, Head, json.loads(json.dumps(resolved(head)))) == head
 
 
 @pytest.mark.usefixtures("mirror", "nltk_data")

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple
 from functools import singledispatch
 
 from pydantic_core import to_jsonable_python
@@ -14,10 +15,13 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from absa_bench.applying.exports import Exported
+from absa_bench.applying.predicting import PredictSummary
 from absa_bench.catalogue import ComponentInfo
 from absa_bench.datafiles.summary import DataSummary
 from absa_bench.examples import POLARITIES
 from absa_bench.execution.dry_run import Plan
+from absa_bench.execution.outside import Score
 from absa_bench.execution.spending import Usage
 from absa_bench.reporting.leaderboard import Entry, Leaderboard
 from absa_bench.reporting.ranking import build_leaderboard
@@ -159,6 +163,7 @@ def _data(summary: DataSummary) -> Iterable[RenderableType]:
             "examples without labels": split.without_labels,
             "repeated texts": split.duplicates,
             "aspects not in their text": split.aspects_not_in_text,
+            "implicit aspects, scored only with a category or an opinion": split.implicit_aspects,
             **{f"left out, {reason}": count for reason, count in split.left_out.items()},
             **{
                 f"texts also in {each.also_in}": each.examples
@@ -167,8 +172,58 @@ def _data(summary: DataSummary) -> Iterable[RenderableType]:
             },
         }
         lines += [f"\n{name}: {finding}: {count}" for finding, count in findings.items() if count]
+        lines += [f"\n{note}" for note in split.notes]
+    if more := {field for split in summary.splits.values() for field in split.fields} - {
+        "aspect",
+        "polarity",
+    }:
+        lines.append(f"\nThe labels also have: {', '.join(sorted(more))}")
     if lines:
         yield _text("".join(lines))
+
+
+@_render.register
+def _score(score: Score) -> Iterable[RenderableType]:
+    interval = "{:.1f}–{:.1f}".format(*score.interval or ())
+    row = [score.system, score.examples, *(f"{value:.1f}" for value in score.metrics.values()), interval]
+    yield _table(["system", "examples", "P", "R", "F1", "95 % interval"], [row], numbers=range(1, 6))
+    lines = [
+        f"{title}: {_counted(counts)}"
+        for title, counts in {"Mistakes": score.mistakes, "Left out of the gold": score.left_out}.items()
+        if counts
+    ]
+    yield _text(
+        "\n".join(
+            [
+                "",
+                *lines,
+                *[f"To rank it: absa-bench report {score.folder} OTHER_RUNS..."] * bool(score.folder),
+            ]
+        )
+    )
+
+
+@_render.register
+def _predicted(summary: PredictSummary) -> Iterable[RenderableType]:
+    yield _text("\n".join([f"{summary.system}: {summary.reason}", *summary.notes]))
+    for title, counts in {"most praised": summary.praised, "most criticised": summary.criticised}.items():
+        if counts:
+            yield _text("")
+            yield _table([title, *POLARITIES], map(astuple, counts), numbers=range(1, 4))
+    kinds = {"from an interrupted attempt": summary.resumed, "empty": summary.empty, "failed": summary.failed}
+    details = _counted(kinds | summary.flags)
+    yield _text(f"\n{summary.rows:,} rows in {summary.output}" + f": {details}" * bool(details))
+    if summary.first_error:
+        yield _text(f"Failed rows have an `error`. The first is {summary.first_error}")
+
+
+@_render.register
+def _exported(exported: Exported) -> Iterable[RenderableType]:
+    yield _text(f"{exported.system} ({exported.reason}) is in {exported.folder}, {decimal(exported.bytes)}")
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 @_render.register

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import get_args
 
-from absa_bench.examples import POLARITIES, Split, locate, text_identity
+from absa_bench.examples import IMPLICIT, POLARITIES, LabelField, Split, locate, text_identity
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,11 @@ class SplitSummary:
     without_labels: int
     duplicates: int
     aspects_not_in_text: int
+    implicit_aspects: int
+    fields: list[str]
+    """Those that some label has."""
     left_out: dict[str, int]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,9 @@ def _summarise(split: Split) -> SplitSummary:
         polarities={polarity: polarities[polarity] for polarity in POLARITIES},
         without_labels=sum(not example.labels for example in split.examples),
         duplicates=len(split.examples) - len({text_identity(example.text) for example in split.examples}),
-        aspects_not_in_text=sum(label.start is None for label in labels),
+        aspects_not_in_text=sum(label.start is None and label.aspect != IMPLICIT for label in labels),
+        implicit_aspects=sum(label.aspect == IMPLICIT for label in labels),
+        fields=[field for field in get_args(LabelField) if any(getattr(label, field) for label in labels)],
+        notes=list(split.notes),
         left_out=dict(split.left_out),
     )

@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -10,10 +10,10 @@ from itertools import chain
 from os import cpu_count
 from typing import Any
 
-from absa_bench.components import LLM, Component, Details
+from absa_bench.components import LLM, Component, Dataset, Details
 from absa_bench.datafiles.jsonl import example_row, label_rows
 from absa_bench.datafiles.summary import overlap
-from absa_bench.examples import Example, Prediction
+from absa_bench.examples import Example, Prediction, Split
 from absa_bench.execution.outcomes import Outcome
 from absa_bench.execution.planning import Job
 from absa_bench.reporting.analysis import Mistake, mistakes, picks
@@ -29,7 +29,7 @@ def collect(
     grid: Grid, outcomes: Mapping[Job, Outcome | str], stored: set[Cell], keys: Keys, seconds: float
 ) -> tuple[Results, list[CellFiles]]:
     """The results of a run, and what is saved beside them. A string is the error of a failed cell."""
-    cells = [_described(job, grid, job.cell in stored, keys) for job in outcomes]
+    cells = [_described(job, job.cell in stored, keys) for job in outcomes]
     files = [
         _finish(cell, job, outcome) for cell, (job, outcome) in zip(cells, outcomes.items(), strict=True)
     ]
@@ -37,24 +37,34 @@ def collect(
         (part.kind, part.use) for cell in grid.cells for part in (cell.dataset, *cell.system.head.walk())
     }
     offers = [grid.registry.offer(kind, use) for kind, use in sorted(parts)]
-    a_job_of_each_dataset = {job.cell.dataset.label: job for job in outcomes}
-    results = Results(
-        name=grid.spec.name,
-        description=grid.spec.description,
-        profile=grid.profile,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        seconds=round(seconds, 2),
-        versions={"python": platform.python_version(), "absa-bench": version("absa-bench")}
-        | {offer.package: offer.version for offer in offers},
-        machine={"system": platform.system(), "architecture": platform.machine(), "cores": cpu_count()},
-        spec=grid.spec.model_dump(mode="json", exclude={"profiles", "published"}),
-        datasets={name: _dataset_details(job) for name, job in a_job_of_each_dataset.items()},
-        cells=cells,
+    datasets = {job.cell.dataset.label: job for job in outcomes}
+    results = new_results(
+        grid.spec.name,
+        cells,
+        {name: dataset_details(job.cell.dataset, job.data.splits) for name, job in datasets.items()},
     )
+    results.description, results.profile, results.seconds = (
+        grid.spec.description,
+        grid.profile,
+        round(seconds, 2),
+    )
+    results.versions |= {offer.package: offer.version for offer in offers}
+    results.spec = grid.spec.model_dump(mode="json", exclude={"profiles", "published"})
     return results, files
 
 
-def _described(job: Job, grid: Grid, stored: bool, keys: Keys) -> CellResult:
+def new_results(name: str, cells: list[CellResult], datasets: dict[str, DatasetDetails]) -> Results:
+    return Results(
+        name=name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={"python": platform.python_version(), "absa-bench": version("absa-bench")},
+        machine={"system": platform.system(), "architecture": platform.machine(), "cores": cpu_count()},
+        datasets=datasets,
+        cells=cells,
+    )
+
+
+def _described(job: Job, stored: bool, keys: Keys) -> CellResult:
     """A cell as it is known before it runs."""
     cell, data, head = job.cell, job.data, job.cell.system.head
     caveats = dict.fromkeys(
@@ -75,7 +85,7 @@ def _described(job: Job, grid: Grid, stored: bool, keys: Keys) -> CellResult:
             **{part: data.digests.get(part) for part in ("test", "training", "pool", "pictures")},
             match=data.task.match,
             pool_size=len(data.task.pool),
-            pool_select=grid.spec.pool.select,
+            pool_select=data.pool_select,
         ),
         provenance={
             "key": job.key,
@@ -91,20 +101,36 @@ def _finish(result: CellResult, job: Job, outcome: Outcome | str) -> CellFiles:
     if isinstance(outcome, str):
         result.error = outcome
         return CellFiles([], [])
-    test, task, predictions = job.data.test, job.data.task, outcome.predictions
-    correct, predicted, gold = zip(*map(task.match.count, test, predictions), strict=True)
-    made = [mistakes(task.match, *pair) for pair in zip(test, predictions, strict=True)]
+    files = score_cell(result, job.data.test, outcome.predictions, job.data.learnt_from)
+    if outcome.polarities is not None:
+        gold = [polarity for own in job.data.aspects for _, polarity in own]
+        result.subtasks["classification"] = classification_scores(
+            gold, [*chain.from_iterable(outcome.polarities)]
+        )
+    _add_effort(result, job.cell.system.head, outcome)
+    return files
+
+
+def score_cell(
+    result: CellResult, test: Sequence[Example], predictions: Sequence[Prediction], pool: Sequence[Example]
+) -> CellFiles:
+    """Add to `result` all that follows from its predictions."""
+    match = result.conditions.match
+    correct, predicted, gold = zip(*map(match.count, test, predictions), strict=True)
+    made = [mistakes(match, *pair) for pair in zip(test, predictions, strict=True)]
     result.status = "ok"
     result.counts = Counts(correct=correct, predicted=predicted, gold=gold)
     result.metrics = asdict(Metrics.from_counts(sum(correct), sum(predicted), sum(gold)))
-    result.subtasks = _subtasks(job, outcome)
+    if "aspect" in match.fields:
+        result.subtasks = {"extraction": asdict(match.score(test, predictions, whole=False))}
     result.flags = dict(Counter(flag for prediction in predictions for flag in prediction.flags))
     result.mistakes = dict(Counter(mistake.kind for own in made for mistake in own))
-    _add_effort(result, job.cell.system.head, outcome)
-    pool = {example.id: example for example in task.pool}
-    shown = [[pool[id] for id in each.trace.get("demonstrations", ()) if id in pool] for each in predictions]
+    by_id = {example.id: example for example in pool}
+    shown = [
+        [by_id[id] for id in each.trace.get("demonstrations", ()) if id in by_id] for each in predictions
+    ]
     if any(shown):
-        result.picks = picks(task.match, test, shown, len(pool))
+        result.picks = picks(match, test, shown, len(pool))
     used = {example.id: example for own in shown for example in own}
     return CellFiles([*map(_row, test, predictions, made)], [*map(example_row, used.values())])
 
@@ -128,15 +154,6 @@ def _add_effort(result: CellResult, head: Component, outcome: Outcome) -> None:
     }
 
 
-def _subtasks(job: Job, outcome: Outcome) -> dict[str, dict[str, float]]:
-    data = job.data
-    found = {"extraction": asdict(data.task.match.score(data.test, outcome.predictions, polarity=False))}
-    if outcome.polarities is None:
-        return found
-    gold = [polarity for own in data.aspects for _, polarity in own]
-    return found | {"classification": classification_scores(gold, [*chain.from_iterable(outcome.polarities)])}
-
-
 def _facts(component: Component, keys: Keys, path: str = "") -> Iterator[tuple[str, Details]]:
     if facts := keys.facts(component):
         yield path or "head", facts
@@ -144,10 +161,9 @@ def _facts(component: Component, keys: Keys, path: str = "") -> Iterator[tuple[s
         yield from _facts(part, keys, f"{path}.{option}".removeprefix("."))
 
 
-def _dataset_details(job: Job) -> DatasetDetails:
-    splits = job.data.splits
+def dataset_details(dataset: Dataset, splits: Mapping[str, Split]) -> DatasetDetails:
     return DatasetDetails(
-        options=resolved(job.cell.dataset),
+        options=resolved(dataset),
         examples={name: len(split.examples) for name, split in splits.items()},
         left_out={name: split.left_out for name, split in splits.items() if split.left_out},
         overlap=overlap(splits),

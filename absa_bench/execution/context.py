@@ -2,19 +2,21 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from absa_bench.components import LLM, Details, Extra, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Example, Picture, Query, Reply, Request, text_identity
 from absa_bench.execution.generation import Generator
 from absa_bench.execution.progress import Progress
+from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
+from absa_bench.storage.cache import cache_folder
 from absa_bench.storage.keys import Keys, digest, source_digest
 from absa_bench.storage.store import Store
 
@@ -54,6 +56,12 @@ class Services:
     progress: Progress
     generator: Generator
 
+    @classmethod
+    def open(cls, progress: bool, budget: Budget) -> Self:
+        """The caller closes the store."""
+        store, keys, bars = Store(cache_folder()), Keys(), Progress(progress)
+        return cls(store, keys, bars, Generator(store, keys, bars, budget))
+
 
 @dataclass(frozen=True)
 class StoredContext:
@@ -71,6 +79,15 @@ class StoredContext:
     @cached_property
     def task(self) -> Task:
         return self.material.task(self.extras)
+
+    @cached_property
+    def _kept(self) -> list[Any]:
+        return []
+
+    def keep(self, load: Callable[[], T]) -> T:
+        if not self._kept:
+            self._kept.append(load())
+        return cast(T, self._kept[0])
 
     def random(self, *about: object) -> Random:
         return Random(digest(self.seed, about))

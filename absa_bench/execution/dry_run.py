@@ -11,15 +11,10 @@ from absa_bench.components import LLM, Component, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError, explain
 from absa_bench.examples import Example, Query, Reply, Request
 from absa_bench.execution.context import Services, StoredContext
-from absa_bench.execution.generation import Generator
 from absa_bench.execution.planning import Survey, profile_advice, survey
-from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget, Usage, estimate
 from absa_bench.specs.grid import Filters, load_grid
 from absa_bench.specs.layers import Overrides, SpecSource
-from absa_bench.storage.cache import cache_folder
-from absa_bench.storage.keys import Keys
-from absa_bench.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +51,11 @@ def plan(
 ) -> Plan:
     """What `run` would do with the same arguments. It needs no model and no key."""
     grid = load_grid(spec, profile, set, only, limit)
-    with closing(Store(cache_folder())) as store:
-        keys = Keys()
-        found = survey(grid, store, keys)
-        usage = _usage(found, store, keys)
-        missing = found.missing + profile_advice(found, grid, spec, store)
+    services = Services.open(False, Budget(None))
+    with closing(services.store):
+        found = survey(grid, services.store, services.keys)
+        usage = _usage(found, services)
+        missing = found.missing + profile_advice(found, grid, spec, services.store)
     cells = []
     to_run: dict[str, Component] = {}
     for cell in grid.cells:
@@ -77,20 +72,19 @@ def plan(
     return Plan(grid.spec.name, cells, missing, list(downloads), usage)
 
 
-def _usage(found: Survey, store: Store, keys: Keys) -> list[Usage]:
-    quiet = Progress(False)
-    services = Services(store, keys, quiet, Generator(store, keys, quiet, Budget(None)))
+def _usage(found: Survey, services: Services) -> list[Usage]:
+    store, keys = services.store, services.keys
     asked: dict[str, dict[str, tuple[LLM, Request]]] = {}
     uncounted: Counter[str] = Counter()
     for cell in found.jobs.keys() - found.stored | found.obstacles.keys():
         head = cell.system.head
         if not (paid := {part.label for part in head.walk() if isinstance(part, LLM) and part.tariff}):
             continue
-        requests = []
+        requests: list[tuple[LLM, Request]] = []
         try:
-            data = found.jobs[cell].data
-            context = _Rehearsal(services, data.material, head.extras(), cell.seed).fit(head, cell.seed)
-            requests = [(llm, each) for llm, own in head.requests(data.queries, context) for each in own]
+            for data in (part.data for part in found.jobs[cell].parts):
+                context = _Rehearsal(services, data.material, head.extras(), cell.seed).fit(head, cell.seed)
+                requests += [(llm, each) for llm, own in head.requests(data.queries, context) for each in own]
         except Exception:
             log.debug("cannot count the requests of %s", cell, exc_info=True)
         for label in paid:

@@ -18,7 +18,7 @@ class Generator:
     """Keeps one model loaded at a time, and remembers for the rest of the run what has failed."""
 
     def __init__(self, store: Store, keys: Keys, progress: Progress, budget: Budget) -> None:
-        self._store, self._keys, self._progress, self._budget = store, keys, progress, budget
+        self._store, self._keys, self._progress, self.budget = store, keys, progress, budget
         self._loaded: dict[str, Engine] = {}
         self._unavailable: dict[str, str] = {}
         self._failed: dict[str, str] = {}
@@ -74,11 +74,11 @@ class Generator:
 
     def _ask(self, llm: LLM, pending: dict[Request, str]) -> None:
         engine = self._engine(llm)
-        instalments = self._budget.instalments(llm, list(pending))
+        instalments = self.budget.instalments(llm, list(pending))
         with self._progress.bar(f"asking {llm.label}", len(pending)) as advance:
             for request, reply in chain.from_iterable(map(engine.generate, instalments)):
                 key = pending.pop(request)
-                self._budget.charge(llm, request, reply)
+                self.budget.charge(llm, request, reply)
                 if isinstance(reply, Exception):
                     self._failed[key] = explain(reply)
                 elif reply.too_long:

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from absa_bench.components import Details
 from absa_bench.examples import Prediction
+from absa_bench.execution.planning import Job
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,22 @@ def plain_outcome(outcome: Outcome) -> Any:
 
 def read_outcome(plain: Any) -> Outcome:
     return _STORED.validate_python(plain)
+
+
+def joined(job: Job, parts: list[Outcome | str]) -> Outcome | str:
+    """The outcomes of a job's parts as one, in the order of its test examples; or the first part's error."""
+    outcomes = [part for part in parts if isinstance(part, Outcome)]
+    if not job.folds or len(outcomes) < len(parts):
+        return next((part for part in parts if isinstance(part, str)), parts[0])
+    places = {
+        example.id: (outcome, at)
+        for fold, outcome in zip(job.folds, outcomes, strict=True)
+        for at, example in enumerate(fold.data.test)
+    }
+    ordered = [places[example.id] for example in job.data.test]
+    return Outcome(
+        [outcome.predictions[at] for outcome, at in ordered],
+        {"folds": [outcome.fitted for outcome in outcomes]},
+        {step: sum(outcome.seconds[step] for outcome in outcomes) for step in outcomes[0].seconds},
+        [outcome.polarities[at] for outcome, at in ordered if outcome.polarities] or None,
+    )

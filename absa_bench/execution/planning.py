@@ -4,13 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-from absa_bench.components import Component, Dataset
-from absa_bench.datafiles.jsonl import example_row
+from absa_bench.components import Component, Head
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
-from absa_bench.examples import Example, Query, Span, Split, locate, sentences, text_identity
-from absa_bench.execution.context import Material, fit_key
+from absa_bench.examples import text_identity
+from absa_bench.execution.context import fit_key
+from absa_bench.execution.data import Data, Loader
 from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
 from absa_bench.specs.grid import Cell, Grid, load_grid
@@ -22,56 +21,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
-    """A dataset as a cell sees it: its pool drawn and its test split cut."""
-
-    splits: dict[str, Split]
-    material: Material
-    test: tuple[Example, ...]
-
-    @property
-    def task(self) -> Task:
-        return self.material.whole
-
-    @cached_property
-    def queries(self) -> tuple[Query, ...]:
-        return tuple(example.query for example in self.test)
-
-    @cached_property
-    def aspects(self) -> list[list[tuple[Span, str]]]:
-        """Each test example's aspects that are in its text, with their polarities."""
-        return [
-            [
-                (Span(label.start, label.end), label.polarity)
-                for label in locate(example.text, example.labels)
-                if label.start is not None and label.end is not None
-            ]
-            for example in self.test
-        ]
-
-    @property
-    def spans(self) -> list[list[Span]]:
-        return [[span for span, _ in own] for own in self.aspects]
-
-    @cached_property
-    def digests(self) -> dict[str, str]:
-        """Those of the labelled parts leave out the pictures, so that text-only cells have the same."""
-        parts = {"pool": self.task.pool, "training": self.task.train + self.task.dev, "test": self.test}
-        pictures = [example.picture for example in (*parts["training"], *self.test)]
-        return {
-            **{name: digest([*map(example_row, part)]) for name, part in parts.items()},
-            **({"pictures": digest(pictures)} if any(pictures) else {}),
-            "queries": digest(self.queries),
-        }
-
-
-@dataclass(frozen=True, eq=False)
 class Job:
     """A cell with its data, and the key of its predictions."""
 
     cell: Cell
     data: Data
     key: str
+    folds: tuple["Job", ...] = ()
+
+    @property
+    def parts(self) -> tuple["Job", ...]:
+        """What is fitted, run and stored."""
+        return self.folds or (self,)
 
 
 @dataclass
@@ -96,7 +57,7 @@ class Survey:
 def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
     """Load the data, look for each cell in the store, and check the components of those not there."""
     found = Survey()
-    loader = _Loader(grid)
+    loader = Loader(grid.spec.pool, grid.spec.folds, grid.spec.limit)
     checked: dict[tuple[str, Data], list[Exception]] = {}
     for cell in grid.cells:
         head = cell.system.head
@@ -108,15 +69,16 @@ def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
             continue
         unkeyed: list[Exception] = []
         with _collecting(unkeyed):
-            fitted = fit_key(keys, head, data.material, cell.seed)
-            asked = data.digests["queries"], data.spans if head.classifies else None
-            found.jobs[cell] = job = Job(cell, data, digest(fitted, asked))
-            if store.holds("predictions", [job.key]):
+            found.jobs[cell] = job = _job(cell, data, keys)
+            if len(store.holds("predictions", own := {part.key for part in job.parts})) == len(own):
                 found.stored.add(cell)
                 continue
+        smallest = min(data.folds or [data], key=lambda each: len(each.task.pool))
         for part in head.walk():
             if (repr(part), data) not in checked:
-                checked[repr(part), data] = _check(part, data.material.task(part.extras()), keys, grid)
+                checked[repr(part), data] = _check(
+                    part, smallest.material.task(part.extras()), data, keys, grid
+                )
             obstacles += checked[repr(part), data]
         if obstacles or unkeyed:
             found.obstacles[cell] = obstacles or unkeyed
@@ -137,13 +99,34 @@ def profile_advice(found: Survey, grid: Grid, spec: SpecSource, store: Store) ->
     return [f"This spec fits on this machine with {' or '.join(sorted(fitting))}."] if fitting else []
 
 
-def _check(component: Component, task: Task, keys: Keys, grid: Grid) -> list[Exception]:
+def _job(cell: Cell, data: Data, keys: Keys) -> Job:
+    if folds := tuple(_job(cell, fold, keys) for fold in data.folds if fold.test):
+        return Job(cell, data, digest([fold.key for fold in folds]), folds)
+    head = cell.system.head
+    asked = data.digests["queries"], data.spans if head.classifies else None
+    return Job(cell, data, digest(fit_key(keys, head, data.material, cell.seed), asked))
+
+
+def _check(component: Component, task: Task, data: Data, keys: Keys, grid: Grid) -> list[Exception]:
     obstacles: list[Exception] = []
+    if isinstance(component, Head) and (
+        beyond := [each for each in task.match.fields if each not in component.writes]
+    ):
+        advice = "use the `icl` head, or give the dataset `match: {fields: [aspect, polarity]}`"
+        obstacles.append(UsageError(f"{component.label} gives labels no {' or '.join(beyond)}; {advice}"))
     with _collecting(obstacles):
         Budget(grid.spec.max_cost).check(component)
     with _collecting(obstacles):
         component.check(task)
         keys.facts(component)
+        seen = {(text_identity(each.text), each.image) for each in component.outside_data()}
+        if leaked := [
+            each.id for each in data.test if seen and (text_identity(each.text), each.image) in seen
+        ]:
+            raise UsageError(
+                f"{component.label} would learn from {len(leaked)} test examples, such as {leaked[0]};"
+                " remove them from its file"
+            )
     return obstacles
 
 
@@ -156,47 +139,3 @@ def _collecting(errors: list[Exception]) -> Iterator[None]:
     except Exception as error:
         log.debug("found while planning", exc_info=True)
         errors.append(error)
-
-
-def _without_test_text(examples: tuple[Example, ...], test: tuple[Example, ...]) -> tuple[str, ...]:
-    """The texts that are not a test text, and have none among their sentences."""
-    held_out = {text_identity(example.text) for example in test}
-    return tuple(
-        example.text
-        for example in examples
-        if held_out.isdisjoint(map(text_identity, {example.text, *sentences(example.text)}))
-    )
-
-
-class _Loader:
-    """Loads each dataset once, and draws each pool once."""
-
-    def __init__(self, grid: Grid) -> None:
-        self._spec = grid.spec
-        self._splits: dict[tuple[str, bool], dict[str, Split] | Exception] = {}
-        self._data: dict[tuple[str, int, bool], Data] = {}
-
-    def data(self, dataset: Dataset, seed: int, pictures: bool) -> Data:
-        key = dataset.label, self._spec.pool.seed_for(seed), pictures
-        if key not in self._data:
-            splits = self._load(dataset, pictures)
-            train, dev, test, more = (
-                splits.get(name, Split(())).examples for name in ("train", "dev", "test", "unlabelled")
-            )
-            if not test:
-                raise UsageError(f"{dataset.label} has no test examples")
-            texts = _without_test_text(train + more, test)
-            task = Task(self._spec.pool.draw(train, seed), dev, dataset.match, train, texts)
-            self._data[key] = Data(splits, Material(task), test[: self._spec.limit])
-        return self._data[key]
-
-    def _load(self, dataset: Dataset, pictures: bool) -> dict[str, Split]:
-        if (key := (dataset.label, pictures)) not in self._splits:
-            try:
-                loaded = dataset.with_pictures(self._load(dataset, False)) if pictures else dataset.load()
-                self._splits[key] = dict(loaded)
-            except Exception as error:
-                self._splits[key] = error
-        if isinstance(splits := self._splits[key], Exception):
-            raise splits
-        return splits

@@ -32,15 +32,15 @@ class Progress:
         self._console.print(message, soft_wrap=True)
 
     @contextmanager
-    def bar(self, description: str, total: int) -> Iterator[Callable[[], None]]:
-        """Show a bar, and yield the function that moves it one step."""
+    def bar(self, description: str, total: int) -> Iterator[Callable[..., None]]:
+        """Show a bar, and yield the function that moves it by a number of steps."""
         task = self._bars.add_task(description, total=total)
         done, last_line = 0, time.monotonic()
 
-        def advance() -> None:
+        def advance(steps: int = 1) -> None:
             nonlocal done, last_line
-            done += 1
-            self._bars.advance(task)
+            done += steps
+            self._bars.advance(task, steps)
             if self._bars.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 self.say(f"{description}: {done}/{total}")
                 last_line = time.monotonic()

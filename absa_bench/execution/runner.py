@@ -12,19 +12,15 @@ from absa_bench.errors import AbsaBenchError, StorageError, UsageError, explain
 from absa_bench.examples import Request
 from absa_bench.execution.collecting import collect
 from absa_bench.execution.context import Services, StoredContext
-from absa_bench.execution.generation import Generator
-from absa_bench.execution.outcomes import Outcome, plain_outcome, read_outcome
+from absa_bench.execution.outcomes import Outcome, joined, plain_outcome, read_outcome
 from absa_bench.execution.planning import Job, profile_advice, survey
-from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget
+from absa_bench.formats import Format
 from absa_bench.reporting.directory import claim_directory, default_directory, write_directory
-from absa_bench.reporting.report import load_format
 from absa_bench.reporting.results import Results
+from absa_bench.specs.building import build_one
 from absa_bench.specs.grid import Filters, load_grid
 from absa_bench.specs.layers import Overrides, SpecSource
-from absa_bench.storage.cache import cache_folder
-from absa_bench.storage.keys import Keys
-from absa_bench.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -47,26 +43,28 @@ def run(
     """
     started = time.perf_counter()
     grid = load_grid(spec, profile, set, only, limit)
-    keys, bars, page = Keys(), Progress(progress), load_format(grid.registry, {"use": "html"})
-    with closing(Store(cache_folder())) as store:
-        found = survey(grid, store, keys)
+    page, services = (
+        build_one(grid.registry, Format, {"use": "html"}),
+        Services.open(progress, Budget(grid.spec.max_cost)),
+    )
+    with closing(store := services.store):
+        found = survey(grid, store, services.keys)
         if found.obstacles:
             raise UsageError("\n".join(found.missing + profile_advice(found, grid, spec, store)))
         jobs = list(found.jobs.values())
         identity = [(job.key, job.data.digests["test"], str(job.cell)) for job in jobs]
         folder = default_directory(grid, identity) if out is None else Path(out).expanduser()
         claim_directory(folder)
-        pending = [job for job in jobs if job.cell not in found.stored]
-        bars.say(
+        services.progress.say(
             f"{grid.spec.name}: {len(jobs)} cell{'s' * (len(jobs) > 1)}, {len(found.stored)} already stored"
         )
-        generator = Generator(store, keys, bars, Budget(grid.spec.max_cost))
-        computed = _Execution(Services(store, keys, bars, generator)).run(pending)
-        outcomes = {
-            job: computed.get(job) or read_outcome(store.get("predictions", [job.key])[job.key])
-            for job in jobs
-        }
-    results, files = collect(grid, outcomes, found.stored, keys, time.perf_counter() - started)
+        parts = [part for job in jobs for part in job.parts]
+        stored = store.holds("predictions", [part.key for part in parts])
+        done = _Execution(services).run([part for part in parts if part.key not in stored])
+        for part in parts:
+            done[part] = done.get(part) or read_outcome(store.get("predictions", [part.key])[part.key])
+        outcomes = {job: joined(job, [done[part] for part in job.parts]) for job in jobs}
+    results, files = collect(grid, outcomes, found.stored, services.keys, time.perf_counter() - started)
     return write_directory(folder, results, files, page)
 
 
@@ -88,7 +86,7 @@ class _Execution:
                 for job in group:
                     if job in contexts:
                         with self._isolated(job):
-                            self._predict(job, contexts[job])
+                            self._predict(job, contexts.pop(job))
                     advance()
                 self.services.generator.unload()
         return self.outcomes

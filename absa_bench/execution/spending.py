@@ -49,6 +49,10 @@ class Budget:
         self._cap = cap
         self._spent = 0.0
 
+    def limit_to(self, cap: float | None) -> None:
+        """Unless it already has a cap."""
+        self._cap = cap if self._cap is None else self._cap
+
     def check(self, component: Component) -> None:
         tariff = component.tariff if isinstance(component, LLM) else None
         if self._cap is not None and tariff and not tariff.prices:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Hashable, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
-from absa_bench.examples import Example, Label, Prediction, locate
+from absa_bench.examples import IMPLICIT, Example, Label, Prediction, locate
 from absa_bench.scoring import Match
 
-Kind = Literal["polarity", "boundary", "missed", "spurious", "not in the sentence", "unparsable"]
-ERROR_KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind = Literal[
+    "polarity", "boundary", "missed", "spurious", "not in the sentence", "unparsable", "opinion or category"
+]
 
 
 class Mistake(NamedTuple):
@@ -28,7 +29,8 @@ def mistakes(match: Match, example: Example, prediction: Prediction) -> list[Mis
         return []
     labels, gold = locate(example.text, prediction.labels), locate(example.text, example.labels)
     kinship: dict[Kind, Callable[[Label, Label], bool]] = {
-        "polarity": lambda one, other: match.aspect(one) == match.aspect(other),
+        "polarity": lambda one, other: _differing(one, other, match) == ["polarity"],
+        "opinion or category": lambda one, other: "aspect" not in _differing(one, other, match),
         "boundary": lambda one, other: _overlap(one, other, match),
     }
     made = []
@@ -39,10 +41,21 @@ def mistakes(match: Match, example: Example, prediction: Prediction) -> list[Mis
                 wrong.remove(index)
                 lacking.remove(partner)
     made += [
-        Mistake("not in the sentence" if labels[at].start is None else "spurious", at, None) for at in wrong
+        Mistake(
+            "not in the sentence"
+            if labels[at].start is None and labels[at].aspect != IMPLICIT
+            else "spurious",
+            at,
+            None,
+        )
+        for at in wrong
     ]
     unread = "unparsable" in prediction.flags
     return made + [Mistake("unparsable" if unread else "missed", None, at) for at in lacking]
+
+
+def kinds_under(match: Match) -> tuple[Kind, ...]:
+    return get_args(Kind)[: None if match.has_implicit else -1]
 
 
 def picks(
@@ -51,8 +64,8 @@ def picks(
     """Percentages that describe the demonstrations `shown` for each test example; see docs/reports.md."""
     aspects, polarities = [], []
     for example, own in zip(test, shown, strict=True):
-        offered = {match.term(label) for each in own for label in each.labels}
-        aspects += [term in offered for term in {match.term(label) for label in example.labels}]
+        offered = {match.term(label.aspect) for each in own for label in each.labels}
+        aspects += [term in offered for term in {match.term(label.aspect) for label in example.labels}]
         polarities += [_polarities(each) == _polarities(example) for each in own]
     uses = Counter(each.id for own in shown for each in own)
     return {
@@ -72,11 +85,15 @@ def _surplus(own: dict[int, Hashable], others: dict[int, Hashable]) -> list[int]
     return surplus
 
 
+def _differing(one: Label, other: Label, match: Match) -> list[str]:
+    return [field for field in match.fields if match.value(one, field) != match.value(other, field)]
+
+
 def _overlap(one: Label, other: Label, match: Match) -> bool:
     if one.start is None or one.end is None or other.start is None or other.end is None:
         return False
     # A string may stand for any of its occurrences, so its offsets alone cannot rule it out.
-    shorter, longer = sorted((f" {match.term(label)} " for label in (one, other)), key=len)
+    shorter, longer = sorted((f" {match.term(label.aspect)} " for label in (one, other)), key=len)
     return (one.start < other.end and other.start < one.end) or (match.by == "string" and shorter in longer)
 
 

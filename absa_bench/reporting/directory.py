@@ -11,8 +11,8 @@ from absa_bench.datafiles.jsonl import dump_rows
 from absa_bench.errors import UsageError
 from absa_bench.formats import Format
 from absa_bench.reporting.ranking import build_leaderboard
-from absa_bench.reporting.reading import RESULTS
 from absa_bench.reporting.results import FORMAT, Results
+from absa_bench.reporting.saved import RESULTS
 from absa_bench.specs.grid import Grid
 from absa_bench.storage.files import write_files
 from absa_bench.storage.keys import digest

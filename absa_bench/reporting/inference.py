@@ -99,7 +99,7 @@ def p_values(systems: Sequence[Estimate]) -> Floats:
         (_between(influence @ influence.T) + gaps**2 / size, max(size - 1, 1))
     ]
     for repeats in zip(*(each.repeats for each in systems), strict=True):
-        if repeats[0][1]:  # What a draw of the pool does to both systems cancels.
+        if all(shared for _, shared in repeats):  # What a draw of the pool does to both systems cancels.
             draws = np.array([own for own, _ in repeats])
             count = draws.shape[1]
             sources.append((_floored(_between(np.atleast_2d(np.cov(draws))) / count), count - 1))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from absa_bench.reporting.reading import SavedCell
 from absa_bench.reporting.results import Results
+from absa_bench.reporting.saved import SavedCell
 from absa_bench.specs.published import Published
 
 

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
-from absa_bench.reporting.reading import RESULTS, SavedCell
-from absa_bench.reporting.results import CellResult, Conditions, Results
+from absa_bench.reporting.results import OUTSIDE, CellResult, Conditions, Results
+from absa_bench.reporting.saved import RESULTS, SavedCell
+from absa_bench.scoring import Match
 from absa_bench.storage.keys import digest
 
 
-@dataclass
+@dataclass(eq=False)
 class Contest:
     """Systems that had the same data and were scored alike, each with its cells."""
 
@@ -22,7 +24,8 @@ class Contest:
 
     @property
     def examples_in_full(self) -> int:
-        return self.sample.run.datasets[self.sample.result.dataset].examples["test"]
+        sizes = self.sample.run.datasets[self.sample.result.dataset].examples
+        return sizes.get("test") or sizes.get("all", 0)
 
     @property
     def facets(self) -> tuple[str, str, str]:
@@ -31,10 +34,20 @@ class Contest:
         conditions, match = cell.conditions, cell.conditions.match
         size = f"{whole}" if cell.examples == whole else f"first {cell.examples} of {whole}"
         draws = len(_pools(next(iter(self.systems.values()))))
-        pool = "pool" if conditions.pool_select == "first" else "random pool"
-        pool = f"{draws} {pool}s" if draws > 1 else pool
+        pools = f"{draws} random pools" if draws > 1 else "random pool"
+        learning = {
+            "first": f"pool of {conditions.pool_size}",
+            "random": f"{pools} of {conditions.pool_size}",
+            OUTSIDE: "predicted elsewhere",
+        }.get(
+            conditions.pool_select,
+            f"{conditions.pool_select} cross-validation" + f", {draws} times" * (draws > 1),
+        )
+        if conditions.pool_select.endswith("fold") and conditions.pool_size < whole:
+            learning += f", pool of {conditions.pool_size}"
         rule = [f"matched by {match.by}", *["case"] * match.case_sensitive, *["count"] * match.multiset]
-        return f"{size} test examples", f"{pool} of {conditions.pool_size}", " and ".join(rule)
+        fields = f" on {', '.join(match.fields)}" * (match.fields != Match().fields)
+        return f"{size} test examples", learning, " and ".join(rule) + fields
 
 
 def contests(runs: Sequence[Results]) -> list[Contest]:
@@ -55,7 +68,26 @@ def contests(runs: Sequence[Results]) -> list[Contest]:
         for own in versions:
             label = f"{name} [{origins[id(own[0].run)]}]" if len(versions) > 1 else name
             found[setting_and_images, _pools(own)].systems[label] = own
-    return _named(list(found.values()))
+    return _named(_with_outsiders(list(found.values())))
+
+
+def _with_outsiders(found: list[Contest]) -> list[Contest]:
+    """Predictions made elsewhere join each contest that has their test examples and their rule."""
+    hosts = [each for each in found if each.sample.result.conditions.pool_select != OUTSIDE]
+    for guest in [each for each in found if each not in hosts]:
+        own = guest.sample.result.conditions
+        fitting = [
+            each
+            for each in hosts
+            if (own.test, own.match) == attrgetter("test", "match")(each.sample.result.conditions)
+        ]
+        for host in fitting:
+            host.systems |= {
+                f"{name} [outside]" if name in host.systems else name: cells
+                for name, cells in guest.systems.items()
+            }
+        hosts += [guest] * (not fitting)
+    return hosts
 
 
 def _setting(cell: CellResult) -> tuple[str, Conditions]:

@@ -9,12 +9,12 @@ from math import sqrt
 from statistics import fmean, stdev, variance
 from typing import TypeVar
 
-from absa_bench.reporting.analysis import ERROR_KINDS
+from absa_bench.reporting.analysis import kinds_under
 from absa_bench.reporting.inference import LEVEL, Estimate, estimates, holm, p_values
 from absa_bench.reporting.leaderboard import Column, Entry, Leaderboard, Row
 from absa_bench.reporting.merging import Contest, contests
-from absa_bench.reporting.reading import SavedCell
-from absa_bench.reporting.results import CellResult, Counts, Results
+from absa_bench.reporting.results import OUTSIDE, CellResult, Counts, Results
+from absa_bench.reporting.saved import SavedCell
 from absa_bench.scoring import Metrics
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def build_leaderboard(runs: Sequence[Results]) -> Leaderboard:
 
 
 def _column(contest: Contest, notes: dict[str, int], subtasks: bool) -> tuple[Column, dict[str, Estimate]]:
-    entries = {system: _entry(cells, notes) for system, cells in contest.systems.items()}
+    entries = {system: _entry(cells, contest.sample, notes) for system, cells in contest.systems.items()}
     draws = {
         system: _by_draw(entry.cells)
         for system, entry in entries.items()
@@ -62,21 +62,25 @@ def _column(contest: Contest, notes: dict[str, int], subtasks: bool) -> tuple[Co
     estimated = dict(zip(draws, estimates(counts), strict=True)) if draws else {}
     partial = contest.sample.result.examples < contest.examples_in_full
     seeds = max((len(entry.cells) for entry in entries.values() if entry.spreads), default=0)
-    caption = ", ".join([*contest.facets[:2], *[f"mean ± s.d. of {seeds} seeds"] * bool(seeds)])
+    caption = ", ".join(
+        [
+            *contest.facets[: 2 + contest.sample.result.conditions.match.has_implicit],
+            *[f"mean ± s.d. of {seeds} seeds"] * bool(seeds),
+        ]
+    )
     column = Column(contest.name, caption, entries, is_partial=partial)
     return _ranked(column, estimated), estimated
 
 
-def _entry(cells: list[SavedCell], notes: dict[str, int]) -> Entry:
+def _entry(cells: list[SavedCell], host: SavedCell, notes: dict[str, int]) -> Entry:
     results = [cell.result for cell in cells]
     caveats = dict.fromkeys(note for result in results for note in result.notes)
     failures = [f"failed: {result.error}" for result in results if result.status == "failed"]
     tags = [tag for tag, words in _TAGS.items() if any(map(words.search, caveats))]
-    pool, train = (
-        results[0].conditions.pool_size,
-        cells[0].run.datasets[results[0].dataset].examples.get("train"),
-    )
-    tags += [extra for extra in results[0].learns_from if extra != _ALL_LABELS or pool != train]
+    tags += [OUTSIDE] * (results[0].conditions.pool_select == OUTSIDE)
+    sizes = host.run.datasets[host.result.dataset].examples
+    whole_pool = host.result.conditions.pool_size == sizes.get("train", sizes.get("all"))
+    tags += [extra for extra in results[0].learns_from if not (extra == _ALL_LABELS and whole_pool)]
     ran = {result.seed for result in results}
     if len(planned := ran.union(*(cell.run.spec.get("seeds", ()) for cell in cells))) > len(ran):
         tags.append(f"{len(ran)} of {len(planned)} seeds")
@@ -115,7 +119,9 @@ def _summarise(entry: Entry, draws: list[list[CellResult]], subtasks: bool) -> N
     gold = max(1, sum(_counts(draws[0][0]).gold))
     entry.metrics = averaged(lambda cell: _metrics(cell, subtasks))
     entry.mistakes = averaged(
-        lambda cell: {kind: 100 * cell.mistakes.get(kind, 0) / gold for kind in ERROR_KINDS}
+        lambda cell: {
+            kind: 100 * cell.mistakes.get(kind, 0) / gold for kind in kinds_under(cell.conditions.match)
+        }
     )
     entry.picks = averaged(lambda cell: cell.picks)
     entry.seconds = averaged(lambda cell: {"all": sum(cell.seconds.values())})["all"]
@@ -208,14 +214,14 @@ def _sources(runs: Sequence[Results]) -> list[str]:
 
 def _warnings(runs: Sequence[Results]) -> list[str]:
     lines = (
-        f"{name}: {each.examples} test texts are also in {each.also_in}."
-        " No text is ever its own demonstration."
+        f"{name}: {each.also_in} also has {each.examples} of the test texts."
         for run in runs
         for name, details in run.datasets.items()
         for each in details.overlap
         if each.split == "test"
     )
-    return list(dict.fromkeys(lines))
+    found = list(dict.fromkeys(lines))
+    return [*found, *["No text is ever its own demonstration."] * bool(found)]
 
 
 def _means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:

@@ -1,17 +1,15 @@
 """Merge runs into a leaderboard, and write it in a format."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from absa_bench.errors import UsageError, choices
 from absa_bench.formats import Format
 from absa_bench.registry import Registry
 from absa_bench.reporting.leaderboard import Leaderboard
 from absa_bench.reporting.ranking import build_leaderboard
-from absa_bench.reporting.reading import RESULTS, read_runs
 from absa_bench.reporting.results import Results
-from absa_bench.specs.building import Builder
+from absa_bench.reporting.saved import RESULTS, read_runs
+from absa_bench.specs.building import build_one
 from absa_bench.specs.layers import Overrides, overridden
 from absa_bench.storage.files import write_files
 
@@ -34,7 +32,7 @@ def report(
         raise UsageError(
             f"the name {target} gives no format; add --format, and {choices(registry.offers['format'])}"
         )
-    writer = load_format(registry, overridden({"use": name}, set))
+    writer = build_one(registry, Format, overridden({"use": name}, set))
     board = leaderboard(*runs)
     if target:
         _check_target(target, board)
@@ -42,14 +40,6 @@ def report(
     if target:
         write_files({target: content})
     return content
-
-
-def load_format(registry: Registry, entry: Mapping[str, Any]) -> Format:
-    points = Builder(registry, {}).build("format", entry, None)
-    if len(points) > 1:
-        raise UsageError("a format's options cannot be swept")
-    writer: Format = points[0].value
-    return writer
 
 
 def _check_target(target: Path, board: Leaderboard) -> None:

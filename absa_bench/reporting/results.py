@@ -10,6 +10,7 @@ from absa_bench.scoring import Match
 from absa_bench.specs.published import Published
 
 FORMAT = 1
+OUTSIDE = "outside"
 
 # One line of a file holds a number for each sentence.
 _Numbers = Annotated[
@@ -37,6 +38,7 @@ class Conditions(BaseModel, frozen=True):
     pool: str
     pool_size: int
     pool_select: str
+    """first or random; "5-fold" or the like in cross-validation; `OUTSIDE` for predictions made elsewhere."""
     pictures: str | None
     """None for a system that reads only text."""
 
@@ -99,13 +101,13 @@ class DatasetDetails(BaseModel):
 class Results(BaseModel):
     format: int = FORMAT
     name: str
-    description: str | None
-    profile: str | None
+    description: str | None = None
+    profile: str | None = None
     created: str
-    seconds: float
+    seconds: float = 0.0
     versions: dict[str, str]
     machine: dict[str, Any]
-    spec: dict[str, Any]
+    spec: dict[str, Any] = {}
     datasets: dict[str, DatasetDetails]
     cells: list[CellResult] = Field(min_length=1)
     file: Path = Field(Path("results.json"), exclude=True)

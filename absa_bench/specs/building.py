@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -16,6 +16,7 @@ from absa_bench.specs.source import mistake
 
 MAX_CELLS = 100_000
 
+C = TypeVar("C", bound=Component)
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -113,6 +114,14 @@ class Builder:
             points += [Point(p.value, (("", p.value),) * swept + p.swept, p.aliases) for p in found]
             limit_cells(len(points), key)
         return points
+
+
+def build_one(registry: Registry, base: type[C], entry: Mapping[str, Any]) -> C:
+    """A component outside any grid."""
+    point, *others = Builder(registry, {}).build(base.kind, entry, None)
+    if others:
+        raise UsageError("only a spec can sweep options")
+    return cast(C, point.value)
 
 
 def sweep_values(key: str, sweep: dict[str, Any]) -> list[Any]:

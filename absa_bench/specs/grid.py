@@ -98,8 +98,16 @@ def _datasets(document: dict[str, Any], builder: Builder) -> list[Dataset]:
     datasets: dict[str, Dataset] = {}
     for entry in document[key]:
         near = next(iter(entry), key) if isinstance(entry, dict) else key
+        if (
+            isinstance(entry, str)
+            and entry not in {*builder.registry.offers["dataset"], *builder.named}
+            and "." in entry
+        ):
+            entry = {"file": entry}
         if isinstance(entry, dict) and "use" not in entry:
-            if "test" not in entry and entry.get("name") in list(builder.registry.offers["dataset"]):
+            if not {"test", "file"} & entry.keys() and entry.get("name") in list(
+                builder.registry.offers["dataset"]
+            ):
                 raise mistake(f"to give that dataset options, write `use: {entry['name']}`", near)
             entry = {"use": "files"} | entry
         for point in builder.build("dataset", entry, near):

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator
 from absa_bench.components import Options
 from absa_bench.examples import Example
 
+FOLDS = 5
+
 
 class Pool(Options):
     """Which training examples the systems may use."""
@@ -36,7 +38,9 @@ class Spec(Options):
     name: str = "benchmark"
     description: str | None = None
     datasets: list[Any] = Field(min_length=1)
-    pool: Annotated[Pool, BeforeValidator(_pool_shorthand)] = Pool()
+    pool: Annotated[Pool, BeforeValidator(_pool_shorthand)] | None = None
+    """By default the first 100, or in cross-validation all."""
+    folds: int = Field(FOLDS, ge=2, le=100)
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0], min_length=1)
     limit: int | None = Field(None, ge=1)
     max_cost: float | None = Field(None, ge=0)

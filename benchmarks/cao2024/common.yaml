@@ -14,7 +14,7 @@ components:
     api_key_env: GEMINI_API_KEY
     max_tokens: 1024
     temperature: null
-  span: {use: span}
+  span: {use: span, epochs: 8, note: "8 epochs, as dev F1 is still rising after its authors' 3"}
   d-gcn: {use: d-gcn, model: google-bert/bert-large-uncased}
   bart: {use: bart}
   rpbert: {use: rpbert, image_encoder: grid}

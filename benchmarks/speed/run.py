@@ -21,7 +21,9 @@ from statistics import median
 import accuracy
 import commands
 import engines
+import labelling
 import pointer
+import reports
 import training
 import workloads
 
@@ -95,11 +97,19 @@ def point(options):
     return {"training": trained, "decoding": decoded, "aspects": sum(map(len, answers["absa-bench"]))}
 
 
+def predict(options):
+    labelling.prepare(options)
+    return race({"absa-bench": labelling.ours, "pipeline": labelling.pipeline}, options.rounds, options)[0]
+
+
 WORK = {
     "generate": generate,
     "score": score,
     "train": train,
     "pointer": point,
+    "predict": predict,
+    "resume": labelling.resume,
+    "report": reports.measure,
     "accuracy": accuracy.measure,
     "api": commands.api,
     "startup": commands.startup,
@@ -114,8 +124,12 @@ def main():
     parser.add_argument("--openvino-tokens", type=int, default=1024, metavar="BATCHED_TOKENS")
     parser.add_argument("--dataset", default="rest14")
     parser.add_argument(
-        "--size", type=int, default=100, help="test sentences, or pool examples to score or train on"
+        "--size",
+        type=int,
+        default=100,
+        help="test sentences, pool examples, rows to label or systems to report",
     )
+    parser.add_argument("--steps", type=int, default=250, help="of the tagger for predict and resume")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--lm-eval-batch", nargs="+", type=int, metavar="SIZE")
     parser.add_argument("--without", nargs="+", default=[], metavar="PEER")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from absa_bench import Example, Label, UsageError, data, read_examples
+from absa_bench import Example, FileOptions, Label, UsageError, data, read_examples
 from support import dataset, icl_spec, run, write_examples
 
 CLEAN = (
@@ -18,7 +18,7 @@ EXPECTED = (
 
 def read(content, encoding=None):
     Path("file.jsonl").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_examples(Path("file.jsonl"), encoding).examples
+    return read_examples("file.jsonl", FileOptions(encoding=encoding)).examples
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,16 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     assert read(content) == EXPECTED
 
 
-def test_an_eight_bit_encoding_is_named_not_guessed():
+def test_western_windows_text_is_read_and_other_code_pages_must_be_named():
+    western = '{"text": "The crème brûlée was “great” – it’s €5", "labels": []}'
+    assert read(western.encode("cp1252")) == read(western)
+    for text, encoding in {
+        "Очень вкусный суп": "cp1251",
+        "服务员很好，食物很美味": "gb18030",
+        "Příliš drahé": "cp1250",
+    }.items():
+        with pytest.raises(UsageError, match="name its `encoding`"):
+            read(json.dumps({"text": text, "labels": []}, ensure_ascii=False).encode(encoding))
     content = '{"text": "ok", "labels": []}\n{"text": "Świetna obsługa", "labels": []}'.encode("cp1250")
     with pytest.raises(UsageError, match=r"file.jsonl:2: not utf-8 text.*`encoding`"):
         read(content)
@@ -51,7 +60,7 @@ def test_an_eight_bit_encoding_is_named_not_guessed():
     ("line", "message"),
     [
         ('{"text": "a", "labels": [}', "Each line must be one JSON object"),
-        ('[{"text": "a", "labels": []}]', "Each line must be one JSON object"),
+        ('["a", []]', "Each line must be one JSON object"),
         ("[" * 100_000, "Each line must be one JSON object"),
         ('{"text": "a", "label": []}', "'labels' is missing; the keys there are: text, label"),
         ('{"text": " ", "labels": []}', "the text is empty"),
@@ -60,7 +69,7 @@ def test_an_eight_bit_encoding_is_named_not_guessed():
             '{"text": "a", "gold": true, "labels": [{"aspect": "a", "polarity": "postive"}]}',
             "did you mean 'positive'?",
         ),
-        ('{"text": "a", "labels": [{"aspect": "a", "polarity": 1}]}', "labels.0.polarity"),
+        ('{"text": "a", "labels": [{"aspect": "a", "polarity": 1}]}', "as in `polarities: {'1': positive}`"),
         ('{"text": "a", "labels": [{"aspect": "", "polarity": "pos"}]}', "an aspect is empty"),
         (
             '{"text": "a b", "labels": [{"aspect": "a", "polarity": "pos", "start": 2, "end": 3}]}',

@@ -92,7 +92,7 @@ def test_a_copy_of_the_text_is_never_its_demonstration_and_is_reported(server, r
     pool = ["Great soup", "great  SOUP", "Cold soup", "Rude staff"]
     results = run(icl_spec(server.llm(), [dataset(pool, ["Great soup"])], retriever=retriever))
     assert sorted(rows(results)[0]["demonstrations"]) == ["2", "3"]
-    assert "1 test texts are also in train" in (results.folder / "report.html").read_text()
+    assert "train also has 1 of the test texts" in (results.folder / "report.html").read_text()
 
 
 def test_pools(server):

@@ -1,32 +1,21 @@
 """The tweets and images of Yu and Jiang 2019, in the JSON form of Zhou et al. 2023."""
 
-import json
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from absa_bench import Example, Label, Match, Split, UsageError
-from absa_bench_plugins.datasets.base import Reviews
+from absa_bench import Match, UsageError
+from absa_bench_plugins.datasets.base import Public
 from absa_bench_plugins.toolkit.downloads import Repository
 
-_AOM = Repository("SilyRab/AoM", "82b5ed0a9cdfd602745953b401d5122a8437103b")
 _IMAGES = "https://drive.google.com/file/d/1PpvvncnQkgDNeBMKVgG2zFYuRhbL873g/view"
-_POLARITIES = {"POS": "positive", "NEU": "neutral", "NEG": "negative"}
 
 
-class _Twitter(Reviews):
+class _Twitter(Public):
+    repository = Repository("SilyRab/AoM", "82b5ed0a9cdfd602745953b401d5122a8437103b")
+    reader = "aom"
     corpus: ClassVar[str]
-    checksums: ClassVar[dict[str, str]]
 
     match: Match = Match(by="position")
-
-    def labelled(self) -> dict[str, Split]:
-        splits = {}
-        for name, sha256 in self.checksums.items():
-            records = json.loads(_AOM.read(f"src/data/{self.corpus}/{name}.json", sha256))
-            splits[name] = Split(
-                tuple(_example(f"{name}-{n}", each) for n, each in enumerate(records, start=1))
-            )
-        return splits
 
     def image_folder(self) -> Path:
         if self.images is None:
@@ -43,6 +32,7 @@ class Twitter2015(_Twitter):
     """Tweets with images, labelled by Yu and Jiang 2019 on the entities of Zhang et al. 2018."""
 
     corpus = "twitter2015"
+    path = "src/data/twitter2015/{split}.json"
     checksums: ClassVar = {
         "train": "a362e28e30b7285634fd2e513c580c67954127fb0f857e397f92f5245aadde9e",
         "dev": "95f52a22e6ebcdec6fbda791d924763e3a4f5540c489a241bb200489fd092065",
@@ -54,17 +44,9 @@ class Twitter2017(_Twitter):
     """Tweets with images, labelled by Yu and Jiang 2019 on the entities of Lu et al. 2018."""
 
     corpus = "twitter2017"
+    path = "src/data/twitter2017/{split}.json"
     checksums: ClassVar = {
         "train": "b80b3667b7db2614398f5c278086a572c891369106ca3fd8647d0d85aeb2240c",
         "dev": "373c3409191fefb6a93d73cc0ada3e15874e972f04983f9d8707b7ac2550d66d",
         "test": "c0cbf7efe1b1aae4c77385d7e9c3be62c088dbc9cb60f14681334b82de63835e",
     }
-
-
-def _example(id: str, record: dict[str, Any]) -> Example:
-    words, labels = record["words"], []
-    for aspect in record["aspects"]:
-        start = sum(len(word) + 1 for word in words[: aspect["from"]])
-        term = " ".join(words[aspect["from"] : aspect["to"]])
-        labels.append(Label(term, _POLARITIES[aspect["polarity"]], start, start + len(term)))
-    return Example(id, " ".join(words), tuple(labels), record["image_id"])

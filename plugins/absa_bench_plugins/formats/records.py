@@ -6,9 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from absa_bench import Format, Leaderboard
-
-_FORMULA = ("=", "+", "-", "@")
+from absa_bench import Format, Leaderboard, inert
 
 
 def records(board: Leaderboard) -> Iterator[dict[str, Any]]:
@@ -80,8 +78,8 @@ class Json(Format):
 
 
 def _field(value: Any) -> Any:
-    if isinstance(value, list):
-        value = " / ".join(value)
-    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA) or value[:1] in ("\t", "\r")):
-        return f"'{value}"
-    return round(value, 6) if isinstance(value, float) else value
+    return (
+        round(value, 6)
+        if isinstance(value, float)
+        else inert(" / ".join(value) if isinstance(value, list) else value)
+    )

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -20,13 +21,15 @@ from absa_bench import (
     UsageError,
 )
 from absa_bench_plugins.icl.parser import parse
-from absa_bench_plugins.toolkit.prompt import Wording
+from absa_bench_plugins.icl.tuples import parse_tuples
+from absa_bench_plugins.toolkit.prompt import Prompt, Wording
 
 
 class InContext(Wording, Head):
     """Few-shot prompting as in Wang et al. 2024: an instruction, retrieved demonstrations, then the text."""
 
     axes = ("retriever", "shots", "llm")
+    writes = ("aspect", "category", "opinion", "polarity")
 
     llm: LLM
     """The model that answers."""
@@ -84,9 +87,10 @@ class InContext(Wording, Head):
         trials = len(self.retriever.candidates(context)) if self.retriever and self.shots else 1
         if trials > 1 and not context.fitted:
             asked += [([example.query for example in context.task.dev], index) for index in range(trials)]
+        prompt = self.prompt(context.task)
         for own, candidate in asked:
             pairs = zip(own, self._retrieve(own, candidate, context), strict=True)
-            yield self.llm, [self._request(query, shown, context) for query, shown in pairs]
+            yield self.llm, [self._request(query, shown, prompt, context) for query, shown in pairs]
 
     def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
         return self._predict(queries, context.fitted.get("chosen", 0), context)
@@ -94,9 +98,11 @@ class InContext(Wording, Head):
     def _predict(self, queries: Sequence[Query], candidate: int, context: Context) -> list[Prediction]:
         """Ask the LLM. While a prompt overflows its context, drop the worst demonstration and ask again."""
         pending = dict(enumerate(self._retrieve(queries, candidate, context)))
-        predictions = {}
+        predictions, prompt = {}, self.prompt(context.task)
         while pending:
-            requests = [self._request(queries[index], shown, context) for index, shown in pending.items()]
+            requests = [
+                self._request(queries[index], shown, prompt, context) for index, shown in pending.items()
+            ]
             replies = context.generate(self.llm, requests)
             asked, pending = pending, {}
             for (index, shown), request, reply in zip(asked.items(), requests, replies, strict=True):
@@ -104,7 +110,7 @@ class InContext(Wording, Head):
                     pending[index] = shown[:-1]
                 else:
                     predictions[index] = self._prediction(
-                        queries[index], shown, request, reply, context.task.match
+                        queries[index], shown, request, reply, prompt, context.task.match
                     )
         if all("too long" in prediction.flags for prediction in predictions.values()):
             raise AbsaBenchError(
@@ -118,15 +124,22 @@ class InContext(Wording, Head):
         retriever, seed = self.retriever.candidates(context)[candidate]
         return context.select(retriever, seed, queries, self.shots)
 
-    def _request(self, query: Query, best_first: list[Example], context: Context) -> Request:
-        prompt = self.prompt.render(self._ordered(best_first), query.text)
-        return Request(prompt, ("\n",), context.seed, picture=query.picture if self.images else None)
+    def _request(self, query: Query, best_first: list[Example], prompt: Prompt, context: Context) -> Request:
+        text = prompt.render(self._ordered(best_first), query.text)
+        return Request(text, ("\n",), context.seed, picture=query.picture if self.images else None)
 
     def _prediction(
-        self, query: Query, best_first: list[Example], request: Request, reply: Reply, match: Match
+        self,
+        query: Query,
+        best_first: list[Example],
+        request: Request,
+        reply: Reply,
+        prompt: Prompt,
+        match: Match,
     ) -> Prediction:
         answered = reply.problem in (None, "cut off")
-        labels = parse(reply.text, query.text, self.prompt.markers) if answered else ()
+        read = parse if match.fields == Match().fields else partial(parse_tuples, fields=match.fields)
+        labels = read(reply.text, query.text, prompt.markers) if answered else ()
         if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
             labels = tuple(dict.fromkeys(labels))
         flags = [

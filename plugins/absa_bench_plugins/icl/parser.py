@@ -14,14 +14,14 @@ from functools import cache
 from absa_bench import POLARITIES, Label
 from absa_bench_plugins.toolkit.prompt import one_line
 
-_QUOTES = "\"'`*“”‘’"
+QUOTES = "\"'`*“”‘’"
 _CLOSERS = {"[": r"\]", "(": r"\)"}
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 _THOUGHTS = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
 _FENCE = re.compile(r"```\w*")
 _LIST_OF_ITEMS = re.compile(r"\[\s*(?=[\[(])")
-_NOTHING = re.compile(r"\[\s*(?:\[\s*\]|\(\s*\))?\s*\]|\A\W*none\W*\Z", re.IGNORECASE)
+NOTHING = re.compile(r"\[\s*(?:\[\s*\]|\(\s*\))?\s*\]|\A\W*none\W*\Z", re.IGNORECASE)
 _BETWEEN_ITEMS = re.compile(
     r"""(?: \][ ,]*\[                                     # the seam of [[a, positive]], [[b, negative]]
           | [\s,;*`]* (?:and\ )? [*`]*                    # a comma or a new line
@@ -42,30 +42,29 @@ def parse(
 ) -> tuple[Label, ...] | None:
     """The labels that `reply` gives for `text`, or None if it holds no answer."""
     text = one_line(text)
-    lines = _own_lines(_THOUGHTS.sub("", reply), text, *map(_marker_pattern, markers))
+    lines = answer_lines(reply, text, markers)
     for number, line in enumerate(lines):
-        rest, bare = "\n".join(lines[number:]), line.strip(_QUOTES + ".")
-        if _NOTHING.match(bare):
+        rest, bare = "\n".join(lines[number:]), line.strip(QUOTES + ".")
+        if NOTHING.match(bare):
             return ()
         pairs = _json_pairs(line, rest) or _bracketed_pairs(line, rest, text)
         labels = tuple(Label(one_line(term), word.strip().lower()) for term, word in pairs if term.strip())
         # Prose has brackets too, as in "the (aspect, sentiment) pairs are", so there a pair must look real.
         if _is_a_list(line) or any(label.polarity in POLARITIES for label in labels):
             return labels or None
-        if _NOTHING.search(line):
+        if NOTHING.search(line):
             return ()
     return None
 
 
 def _is_a_list(line: str) -> bool:
-    bare = line.strip(_QUOTES + ".")
+    bare = line.strip(QUOTES + ".")
     return bool(_LIST_OF_ITEMS.match(bare) or re.fullmatch(r"\[.*\]", bare))
 
 
-def _own_lines(
-    reply: str, text: str, starts_text: re.Pattern[str], starts_labels: re.Pattern[str]
-) -> list[str]:
+def answer_lines(reply: str, text: str, markers: tuple[str, str]) -> list[str]:
     """The lines that may answer: not an echo of the prompt, nor further examples that a model makes up."""
+    reply, (starts_text, starts_labels) = _THOUGHTS.sub("", reply), map(_marker_pattern, markers)
     lines = [line for line in map(str.strip, reply.splitlines()) if line and not _FENCE.fullmatch(line)]
     examples = [number for number, line in enumerate(lines) if starts_text.match(line)]
     if examples and not _is_a_list(starts_labels.sub("", lines[0])):
@@ -138,7 +137,7 @@ def _bracketed_pairs(line: str, rest: str, text: str) -> Iterator[tuple[str, str
 def _item_patterns(opener: str) -> tuple[re.Pattern[str], ...]:
     """An item that ends in a real polarity, one that ends in any word, and the furthest an item can reach."""
     closer = _CLOSERS[opener]
-    polarity = rf"[{_QUOTES}]*(?:{'|'.join(POLARITIES)})[{_QUOTES}]*"
+    polarity = rf"[{QUOTES}]*(?:{'|'.join(POLARITIES)})[{QUOTES}]*"
     return (
         re.compile(rf"(.+?),\s*({polarity})\s*{closer}", re.IGNORECASE),
         re.compile(rf"(.+?),([^,\[\]()\n]+){closer}"),
@@ -148,6 +147,6 @@ def _item_patterns(opener: str) -> tuple[re.Pattern[str], ...]:
 
 def _unquoted(term: str, word: str, text: str) -> tuple[str, str]:
     """Quotes around a term are the model's, unless the text has them and the polarity has none."""
-    bare_word = word.strip(_QUOTES)
-    quoted = re.fullmatch(rf"(\*\*|[{_QUOTES}])(.+?)(\*\*|[{_QUOTES}])", term)
+    bare_word = word.strip(QUOTES)
+    quoted = re.fullmatch(rf"(\*\*|[{QUOTES}])(.+?)(\*\*|[{QUOTES}])", term)
     return quoted[2] if quoted and (bare_word != word or term not in text) else term, bare_word

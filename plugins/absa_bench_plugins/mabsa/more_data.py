@@ -9,12 +9,10 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from absa_bench import Picture, Query, UsageError, read_rows
+from absa_bench import DataFile, Picture, Query, UsageError, read_rows
 from absa_bench_plugins.toolkit.pictures import blank_note, pictures_in
 
 T = TypeVar("T")
-
-MAX_BYTES = 500_000_000
 
 _LEXICON_LINE = re.compile(r'([^\t"]*[^\s",;])[ \t]+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)')
 
@@ -37,7 +35,9 @@ class Annotations(BaseModel):
 
 def read_relations(file: Path, folder: Path | None) -> list[tuple[Query, Relation]]:
     try:
-        rows = TypeAdapter(Annotated[list[Relation], Field(min_length=1)]).validate_json(_text(file))
+        rows = TypeAdapter(Annotated[list[Relation], Field(min_length=1)]).validate_json(
+            DataFile(file).text()
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise UsageError(
@@ -69,7 +69,7 @@ def read_lexicon(file: Path | None) -> Callable[[str], float]:
 
         return lambda word: float(sentiment([word])[0])
     scores = {}
-    for number, line in enumerate(_text(file).splitlines(), start=1):
+    for number, line in enumerate(DataFile(file).text().splitlines(), start=1):
         if entry := _LEXICON_LINE.fullmatch(line.strip()):
             scores[entry[1]] = float(entry[2])
         if line.strip() and not (entry and -1 <= scores[entry[1]] <= 1):
@@ -94,15 +94,3 @@ def _paired(
         (Query(image, text, image, pictures.get(image, Picture())), row)
         for (text, image), row in zip(posts, rows, strict=True)
     ]
-
-
-def _text(file: Path) -> str:
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{file} is over the limit of {MAX_BYTES // 10**6} MB")
-        content = file.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8 text; save it as that") from None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class PostHead(ByEpochs):
+    prepares_examples = True
+
     dev_every: DevEvery = "epoch"
     warmup: Share = 0.1
     dtype: DType = "auto"

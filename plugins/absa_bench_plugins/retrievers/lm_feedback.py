@@ -105,7 +105,7 @@ class LMFeedback(Trained, Retriever):
     def ranked(self, orders: Iterable[list[int]], context: Context) -> Rankings:
         """Shortlist each example's candidates, and sort them by its labels' likelihood per token."""
         assert self.scorer
-        pool, prompt = context.task.pool, (self.wording or Wording()).prompt
+        pool, prompt = context.task.pool, (self.wording or Wording()).prompt(context.task)
         texts = [text_identity(example.text) for example in pool]
         requests = {
             (asked, shown): Request(

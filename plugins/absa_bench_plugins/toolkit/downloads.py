@@ -16,16 +16,15 @@ class Repository:
     commit: str
     host: str = "https://raw.githubusercontent.com"
 
-    def read(self, path: str, sha256: str) -> str:
-        """The text of a file, from the mirror if it is there, or else downloaded once."""
+    def fetch(self, path: str, sha256: str) -> Path:
+        """A file, from the mirror if it is there, or else downloaded once."""
         mirror = os.environ.get(MIRROR)
         file = Path(mirror, self.name, path).expanduser() if mirror else None
         if file is None or not file.is_file():
             file = self._download(path, sha256)
-        content = file.read_bytes()
-        if hashlib.sha256(content).hexdigest() != sha256:
+        if hashlib.sha256(file.read_bytes()).hexdigest() != sha256:
             raise UsageError(f"{file} has the wrong checksum; replace it with {self._url(path)}")
-        return content.decode()
+        return file
 
     def _url(self, path: str) -> str:
         return f"{self.host}/{self.name}/{self.commit}/{path}"

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from random import Random
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import PositiveInt
 
@@ -47,6 +47,9 @@ class Learner(ABC):
 
 
 class FineTuned(Trained, Head):
+    prepares_examples: ClassVar[bool] = False
+    """Whether a learner serves only the examples that it was made for."""
+
     train_on: Literal["pool", "all"] = "pool"
     """The pool, or the whole training split."""
     dev_every: DevEvery = None
@@ -108,9 +111,12 @@ class FineTuned(Trained, Head):
     def trained(self, queries: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.toolkit.weights import restore_weights
 
-        learner = self.learner(queries, context)
-        restore_weights(learner.module.eval(), context.folder)
-        return learner
+        def load() -> Learner:
+            learner = self.learner(queries, context)
+            restore_weights(learner.module.eval(), context.folder)
+            return learner
+
+        return load() if self.prepares_examples else context.keep(load)
 
     def labelled(self, task: Task) -> Sequence[Example]:
         return task.train if self.train_on == "all" else task.pool

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import field_validator
 
-from absa_bench import Example, Label, Options
+from absa_bench import IMPLICIT, Example, Label, LabelField, Options, Task
 
 Style = Literal["code", "figure"]
 
@@ -20,6 +20,14 @@ INSTRUCTIONS = {
 }
 FIELD_NAMES = {"DF-1": ("Review", "Label"), "DF-2": ("Input", "Output")}
 
+_PAIR: tuple[LabelField, ...] = ("aspect", "polarity")
+_FIELD_WORDS = {
+    "aspect": "aspect term",
+    "category": "category",
+    "opinion": "opinion term",
+    "polarity": "sentiment polarity",
+}
+_MOST_CATEGORIES = 30
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -59,9 +67,13 @@ class Wording(Options):
         """These options alone, of a class that has more."""
         return Wording(**{option: getattr(self, option) for option in Wording.model_fields})
 
-    @property
-    def prompt(self) -> "Prompt":
-        return Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)
+    def prompt(self, task: Task) -> "Prompt":
+        """For the label fields that the task is scored on."""
+        plain = Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)
+        if (fields := task.match.fields) == plain.fields:
+            return plain
+        ours = plain.instruction and self.template.instruction is None
+        return replace(plain, fields=fields, instruction=_instruction(task) if ours else plain.instruction)
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ class Prompt:
     question: str
     separator: str
     style: Style
+    fields: tuple[LabelField, ...] = _PAIR
 
     @classmethod
     def of(cls, instruction: str, fields: str, style: Style, template: Template) -> "Prompt":
@@ -96,7 +109,12 @@ class Prompt:
 
     def render(self, demonstrations: Sequence[Example], text: str) -> str:
         shown = [
-            _fill(self.demonstration, number, example.text, format_labels(example.labels, self.style))
+            _fill(
+                self.demonstration,
+                number,
+                example.text,
+                format_labels(example.labels, self.style, self.fields),
+            )
             for number, example in enumerate(demonstrations, start=1)
         ]
         parts = [self.instruction, *shown, _fill(self.question, len(shown) + 1, text)]
@@ -105,14 +123,25 @@ class Prompt:
     def answer(self, labels: Iterable[Label]) -> str:
         """What should follow a rendered prompt."""
         before = self.demonstration.partition("{labels}")[0]
-        return before[len(before.rstrip(" ")) :] + format_labels(labels, self.style)
+        return before[len(before.rstrip(" ")) :] + format_labels(labels, self.style, self.fields)
 
 
-def format_labels(labels: Iterable[Label], style: Style) -> str:
+def format_labels(labels: Iterable[Label], style: Style, fields: Sequence[LabelField] = _PAIR) -> str:
     opening, closing = "[]" if style == "code" else "()"
-    return (
-        f"[{', '.join(f'{opening}{one_line(label.aspect)}, {label.polarity}{closing}' for label in labels)}]"
-    )
+    items = (", ".join(one_line(getattr(label, field)) for field in fields) for label in labels)
+    return f"[{', '.join(opening + item + closing for item in items)}]"
+
+
+def _instruction(task: Task) -> str:
+    """Ours, as the paper has none for other fields. It names the pool's categories, where they are few."""
+    fields, labels = task.match.fields, [label for example in task.pool for label in example.labels]
+    parts = [f"Given a review, list each [{', '.join(_FIELD_WORDS[field] for field in fields)}]."]
+    if any(getattr(label, field) == IMPLICIT for label in labels for field in fields):
+        parts.append(f"Write {IMPLICIT} for a term that is only implied.")
+    categories = sorted({one_line(label.category) for label in labels if label.category})
+    if "category" in fields and 0 < len(categories) <= _MOST_CATEGORIES:
+        parts.append(f"The categories are: {', '.join(categories)}.")
+    return " ".join([*parts, "Here are some examples:"])
 
 
 def one_line(text: str) -> str:

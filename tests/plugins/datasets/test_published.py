@@ -41,10 +41,10 @@ def repository(server, monkeypatch):
 
 
 def test_a_file_is_downloaded_once_from_its_pinned_address_and_again_if_truncated(repository, server):
-    assert [repository.read("a/b.txt", SHA256) for _ in range(2)] == ["content"] * 2
+    assert [repository.fetch("a/b.txt", SHA256).read_text() for _ in range(2)] == ["content"] * 2
     assert [call.path for call in server.calls] == ["/owner/repo/abc123/a/b.txt"]
     next(Path("cache").rglob("*b.txt")).write_text("con")
-    assert repository.read("a/b.txt", SHA256) == "content"
+    assert repository.fetch("a/b.txt", SHA256).read_text() == "content"
 
 
 @pytest.mark.parametrize(
@@ -53,13 +53,13 @@ def test_a_file_is_downloaded_once_from_its_pinned_address_and_again_if_truncate
 def test_a_failed_download_says_how_to_use_a_mirror(repository, server, response, cause):
     server.script = lambda call: response
     with pytest.raises(UsageError, match=rf"{cause}.*ABSA_BENCH_MIRROR.*owner/repo/a/b.txt"):
-        repository.read("a/b.txt", SHA256)
+        repository.fetch("a/b.txt", SHA256).read_text()
 
 
 def test_the_mirror_comes_first_and_is_checked_too(repository, server):
     file = save("content", "mirror/owner/repo/a/b.txt")
-    assert repository.read("a/b.txt", SHA256) == "content"
+    assert repository.fetch("a/b.txt", SHA256).read_text() == "content"
     file.write_text("edited")
     with pytest.raises(UsageError, match="wrong checksum"):
-        repository.read("a/b.txt", SHA256)
+        repository.fetch("a/b.txt", SHA256).read_text()
     assert not server.calls

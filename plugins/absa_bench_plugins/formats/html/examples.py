@@ -4,7 +4,7 @@ Prompts repeat their instruction and their demonstrations, and systems their ans
 is stored once, and referred to by its number.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from absa_bench import Column, Label, locate
 def pack_examples(column: Column) -> dict[str, Any] | None:
     """None where the runs were kept without their predictions."""
     numbers: dict[Hashable, int] = {}
+    fields = next(iter(column.entries.values())).cells[0].result.conditions.match.fields
 
     def once(value: Hashable) -> int:
         return numbers.setdefault(value, len(numbers))
@@ -21,7 +22,10 @@ def pack_examples(column: Column) -> dict[str, Any] | None:
     @cache
     def labelled(text: str, labels: tuple[Label, ...]) -> int:
         return once(
-            tuple((each.aspect, each.polarity, each.start, each.end) for each in locate(text, labels))
+            tuple(
+                (each.aspect, each.polarity, each.start, each.end, *_more(each, fields))
+                for each in locate(text, labels)
+            )
         )
 
     sentences, cells = [], []
@@ -48,3 +52,7 @@ def pack_examples(column: Column) -> dict[str, Any] | None:
             name = system + f", seed {cell.result.seed}" * (len(repeats) > 1)
             cells.append({"system": system, "name": name, "answers": answers})
     return {"values": list(numbers), "sentences": sentences, "cells": cells} if cells else None
+
+
+def _more(label: Label, fields: Sequence[str]) -> list[str]:
+    return [getattr(label, field) or "" for field in fields if field not in ("aspect", "polarity")]

@@ -33,21 +33,23 @@ function highlighted(text, labels) {
 
 function verdicts(answer, gold) {
   const tag = (words, bad = true) => html("span", { class: bad ? "tag bad" : "tag" }, words);
-  const predicted = answer.labels.map(([aspect, polarity], at) => {
+  const predicted = answer.labels.map(([aspect, polarity, , , ...more], at) => {
     const mistake = answer.mistakes.find(([, label]) => label === at);
-    return html("span", {}, marked(aspect, polarity), " ", mistake && tag(mistake[0]));
+    return html("span", {}, marked(aspect, polarity), ` ${more.join(", ")} `, mistake && tag(mistake[0]));
   });
   const lost = answer.mistakes.filter(([, label]) => label === null);
   return html("span", { class: "answer" }, predicted,
-    lost.map(([kind, , at]) => html("span", { class: "quiet" }, `${gold[at][0]} `, tag(kind))),
+    lost.map(([kind, , at]) => html("span", { class: "quiet" }, `${[gold[at][0], ...gold[at].slice(4)].join(", ")} `, tag(kind))),
     !answer.mistakes.length && tag("correct", false), answer.flags.map((flag) => tag(`reply: ${flag}`, false)));
 }
 
-function inFull(answer, letter, text) {
+function inFull(answer, letter, text, gold) {
   const part = (title, content) => [html("h3", {}, title), content], { values } = data;
   const demonstrations = answer.shown.map((at) => html("li", {}, highlighted(...values[at].map((each) => values[each]))));
   return html("div", { class: "card" }, html("h2", {}, `${letter}: ${answer.cell.name}`),
     part("Prediction", highlighted(text, answer.labels)),
+    gold.some((label) => label.length > 4) &&
+      part("Gold", html("ol", {}, gold.map(([aspect, polarity, , , ...more]) => html("li", {}, marked(aspect, polarity), ` ${more.join(", ")}`)))),
     demonstrations.length > 0 && part("Demonstrations", html("ol", {}, demonstrations)),
     answer.prompt.length > 0 && part("Prompt", html("pre", {}, answer.prompt.map((at) => values[at]).join("\n"))),
     answer.output !== null && part("Raw reply", html("pre", {}, answer.output)));
@@ -59,13 +61,13 @@ function sentenceItem(index) {
   const item = html("details", {}, html("summary", {}, html("span", {}, id), highlighted(text, gold),
     answers.flatMap((answer, at) => [html("span", {}, "AB"[at]), verdicts(answer, gold)])));
   item.addEventListener("toggle", () =>
-    item.append(html("div", { class: "opened" }, answers.map((answer, at) => inFull(answer, "AB"[at], text)))), { once: true });
+    item.append(html("div", { class: "opened" }, answers.map((answer, at) => inFull(answer, "AB"[at], text, gold)))), { once: true });
   return item;
 }
 
 /** Two answers agree if they make the same mistakes, whatever their order and spelling. */
 const gist = ({ labels, mistakes }) =>
-  JSON.stringify(mistakes.map(([, label, gold]) => JSON.stringify([labels[label]?.[0].toLowerCase(), labels[label]?.[1], gold])).sort());
+  JSON.stringify(mistakes.map(([, label, gold]) => JSON.stringify([labels[label]?.toSpliced(2, 2), gold]).toLowerCase()).sort());
 
 function passes(filter, a, b) {
   if (filter === EVERY) return true;

@@ -30,7 +30,7 @@ function show() {
   for (const section of $$("[data-view]")) section.hidden = section.dataset.view !== view;
   for (const link of $$("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   for (const part of $$("[data-column]")) part.hidden = Number(part.dataset.column) !== chosenColumn();
-  $("#columns").hidden = view === "leaderboard" || view === "provenance";
+  $("#columns").hidden = view === "leaderboard" || view === "provenance" || summary.columns.length < 2;
   painters.get(view)?.(summary.columns[chosenColumn()]);
 }
 

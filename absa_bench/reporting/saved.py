@@ -4,14 +4,18 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from absa_bench.datafiles.jsonl import MAX_FILE_BYTES, read_rows
+from absa_bench.datafiles.file import DataFile, describe
+from absa_bench.datafiles.jsonl import read_rows
 from absa_bench.errors import UsageError
 from absa_bench.examples import Label
 from absa_bench.reporting.analysis import Mistake
 from absa_bench.reporting.results import FORMAT, CellResult, Results
+
+M = TypeVar("M", bound=BaseModel)
 
 RESULTS = "results.json"
 
@@ -84,25 +88,26 @@ def _files(place: Path) -> list[Path]:
 
 
 def _read(file: Path) -> Results:
+    results = read_versioned(file, Results, FORMAT, "a run's results")
+    results.file = file
+    return results
+
+
+def read_versioned(file: Path, model: type[M], newest: int, what: str) -> M:
+    """Read a JSON file that has a `format` number."""
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"{file} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
-        document = json.loads(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+        document = json.loads(DataFile(file).text())
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not the JSON of a run's results: {error}") from None
+        raise UsageError(f"{file} is not {what}: {error}") from None
     version = document.get("format") if isinstance(document, dict) else None
     if not isinstance(version, int):
-        raise UsageError(f"{file} is not a run's results: it has no `format` number")
-    if version > FORMAT:
+        raise UsageError(f"{file} is not {what}: it has no `format` number")
+    if version > newest:
         raise UsageError(
-            f"{file} is in format {version}, from a newer absa-bench; this one reads up to format {FORMAT}."
+            f"{file} is in format {version}, from a newer absa-bench; this one reads up to format {newest}."
             " Upgrade absa-bench to open it"
         )
     try:
-        return Results.model_validate(document | {"file": file})
+        return model.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise UsageError(f"{file} is damaged ({cause}); run its spec again to rewrite it") from None
+        raise UsageError(f"{file} is damaged ({describe(error)}); make it again") from None

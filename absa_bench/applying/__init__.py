@@ -1,0 +1,1 @@
+"""Use a run's system on new reviews, here or on another machine."""

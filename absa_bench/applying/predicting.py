@@ -1,0 +1,251 @@
+"""Label a file of any length in bounded memory. A journal beside the output holds each finished row."""
+
+import hashlib
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from absa_bench.applying.labeller import Labelled, Labeller, load
+from absa_bench.applying.writing import WRITERS, XLSX_CELL, XLSX_ROWS, Layout
+from absa_bench.components import Dataset
+from absa_bench.datafiles.file import DataFile, FileOptions
+from absa_bench.datafiles.jsonl import label_rows
+from absa_bench.datafiles.reviews import Review, ReviewFile
+from absa_bench.errors import UsageError, choices
+from absa_bench.examples import IMPLICIT, POLARITIES, Example, Query, Split
+from absa_bench.registry import Registry
+from absa_bench.reporting.results import Results
+from absa_bench.specs.building import build_one, validate
+from absa_bench.specs.layers import Overrides
+from absa_bench.storage.files import writing_to
+from absa_bench.storage.keys import digest
+
+MAX_INPUT_BYTES = 20_000_000_000
+MAX_COLUMNS = 2_000
+
+_BATCH_ROWS, _BATCH_CHARACTERS = 1_000, 200_000
+_SUMMARISED = 10
+
+
+@dataclass(frozen=True)
+class AspectCount:
+    """In how many reviews an aspect has each polarity."""
+
+    aspect: str
+    positive: int
+    neutral: int
+    negative: int
+
+
+@dataclass
+class PredictSummary:
+    system: str
+    reason: str
+    notes: list[str]
+    output: Path
+    rows: int = 0
+    resumed: int = 0
+    """Rows that an interrupted attempt had finished."""
+    empty: int = 0
+    failed: int = 0
+    first_error: str | None = None
+    flags: dict[str, int] = field(default_factory=dict)
+    praised: list[AspectCount] = field(default_factory=list)
+    criticised: list[AspectCount] = field(default_factory=list)
+
+
+def predict(
+    source: str | Path | Results | Labeller,
+    input: str | Path,
+    output: str | Path,
+    *,
+    system: str | None = None,
+    dataset: str | None = None,
+    set: Overrides = (),
+    max_cost: float | None = None,
+    images: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    **file_options: Any,
+) -> PredictSummary:
+    """Label each row of a CSV, TSV, xlsx, JSON Lines or text file, with the system that `load` gives.
+
+    `file_options` are `columns`, `sheet`, `encoding` and `format`. An interrupted call resumes.
+    """
+    input, output = Path(input).expanduser(), Path(output).expanduser()
+    reviews = ReviewFile(DataFile(input, validate(FileOptions, file_options), MAX_INPUT_BYTES))
+    layout, total = _survey(reviews, output)
+    if not isinstance(labeller := source, Labeller):
+        labeller = load(
+            labeller, system=system, dataset=dataset, set=set, max_cost=max_cost, progress=progress
+        )
+    store, recipe = labeller.services.store, labeller.recipe
+    with store.lock(digest(output.resolve())):
+        _check_replaceable(output, labeller, overwrite)
+        contents = _sha256(input)
+        key = digest(contents, reviews.file.options, images, labeller.identity)
+        journal = _Journal(output.with_name(f".{output.name}.journal"), key)
+        summary = PredictSummary(recipe.name, recipe.reason, recipe.notes, output, resumed=journal.rows)
+        with labeller.services.progress.bar("labelling", total - journal.rows) as advance:
+            for batch in _batches(islice(reviews, journal.rows, None)):
+                journal.add(_labelled(batch, labeller, input, images))
+                advance(len(batch))
+        if _sha256(input) != contents:
+            raise UsageError(f"{input} changed while it was being labelled; run the command again")
+        draft = output.with_name(f".{output.name}.draft")
+        with writing_to(output):
+            try:
+                WRITERS[output.suffix.lower()](
+                    draft, _tallied(zip(reviews, journal, strict=True), summary), layout
+                )
+                store.put("facts", digest("written", _sha256(draft)), True)
+                draft.replace(output)
+            finally:
+                draft.unlink(missing_ok=True)
+            journal.file.unlink()
+    return summary
+
+
+def _survey(reviews: ReviewFile, output: Path) -> tuple[Layout, int]:
+    """Read the whole input once, so that what is wrong with it shows before any work."""
+    input, suffix = reviews.file.path, output.suffix.lower()
+    if output.exists() and output.samefile(input):
+        raise UsageError(f"{output} is the input; write to another file")
+    if suffix not in WRITERS or output.is_dir():
+        raise UsageError(f"{output} must be a file whose name gives its format; {choices(WRITERS)}")
+    columns: dict[str, None] = {}
+    faults: list[str] = []  # The last, while every row has one.
+    total = 0
+    for total, review in enumerate(reviews, start=1):
+        columns |= dict.fromkeys(review.columns)
+        faults = [review.fault] if review.fault and (total == 1 or faults) else []
+        if len(columns) > MAX_COLUMNS:
+            raise UsageError(f"{input} is over the limit of {MAX_COLUMNS:,} columns")
+        if suffix == ".xlsx" and (
+            total > XLSX_ROWS or any(len(str(cell)) > XLSX_CELL for cell in review.columns.values())
+        ):
+            raise UsageError(f"row {total} of {input} is more than a workbook can hold; write a .csv file")
+    if not total or faults:
+        raise UsageError(f"{input} holds no reviews" + "".join(f": {fault}" for fault in faults))
+    own = reviews.table.delimiter if reviews.table and reviews.table.delimiter != "\t" else ","
+    return Layout(list(columns), "\t" if suffix == ".tsv" else own), total
+
+
+def _check_replaceable(output: Path, labeller: Labeller, overwrite: bool) -> None:
+    """Only an earlier output, unedited since, is replaced without being asked for."""
+    if not output.exists():
+        return
+    for source in filter(Path.exists, labeller.sources):
+        if output.samefile(source) or output.resolve().is_relative_to(source.resolve()):
+            raise UsageError(f"{output} is part of the system's data or its run; write to another file")
+    ours = labeller.services.store.holds("facts", [digest("written", _sha256(output))])
+    if not (overwrite or ours or not output.stat().st_size):
+        raise UsageError(f"{output} already exists; write to another file, or add --overwrite")
+
+
+def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
+    batch, characters = [], 0
+    for review in reviews:
+        batch.append(review._replace(columns={}))
+        characters += len(review.text)
+        if len(batch) == _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _labelled(
+    batch: list[Review], labeller: Labeller, input: Path, images: str | Path | None
+) -> list[Labelled]:
+    examples = tuple(Example(each.id, "" if each.fault else each.text, (), each.image) for each in batch)
+    if sees := any(part.sees_images for part in labeller.head.walk()):
+        options = {"use": "files", "file": input, "images": images, "pixels": labeller.recipe.pixels}
+        examples = (
+            build_one(Registry(), Dataset, options).with_pictures({"all": Split(examples)})["all"].examples
+        )
+    results = labeller.predict(each.query if sees else Query("", each.text) for each in examples)
+    return [
+        Labelled(error=review.fault)
+        if review.fault
+        else replace(
+            result,
+            flags=(*result.flags, *["blank image"] * bool(example.picture and not example.picture.sha256)),
+        )
+        for review, example, result in zip(batch, examples, results, strict=True)
+    ]
+
+
+class _Journal:
+    """A line for the key of the work, then one for each row. What a kill left half-written is dropped."""
+
+    def __init__(self, file: Path, key: str) -> None:
+        self.file, self.rows = file, 0
+        with writing_to(file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("ab+") as stream:
+                stream.seek(0)
+                size = len(heading := f"{key}\n".encode()) * (stream.readline() == f"{key}\n".encode())
+                for line in stream if size else ():
+                    if not line.endswith(b"}\n") or b"\0" in line:
+                        break
+                    self.rows, size = self.rows + 1, size + len(line)
+                stream.truncate(size)
+                stream.write(heading * (not size))
+
+    def add(self, results: list[Labelled]) -> None:
+        rows = [
+            {"labels": label_rows(each.labels), "flags": each.flags, "error": each.error} for each in results
+        ]
+        with writing_to(self.file), self.file.open("ab") as stream:
+            stream.write("".join(json.dumps(row) + "\n" for row in rows).encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        with self.file.open("rb") as stream:
+            yield from map(json.loads, islice(stream, 1, None))
+
+
+def _tallied(
+    rows: Iterable[tuple[Review, dict[str, Any]]], summary: PredictSummary
+) -> Iterator[tuple[Review, dict[str, Any]]]:
+    """Pass the rows on, and fill the summary from them. Aspects that are not in their text do not count."""
+    aspects: dict[str, Counter[str]] = defaultdict(Counter)
+    flags: Counter[str] = Counter()
+    for review, result in rows:
+        summary.rows += 1
+        summary.empty += not (review.text.strip() or result["error"])
+        if result["error"]:
+            summary.failed += 1
+            summary.first_error = summary.first_error or f"row {summary.rows}: {result['error']}"
+        flags.update(result["flags"])
+        for aspect, polarity in set(filter(all, map(_mention, result["labels"]))):
+            aspects[aspect][polarity] += 1
+        yield review, result
+    counts = [
+        AspectCount(aspect, *(own[name] for name in POLARITIES)) for aspect, own in sorted(aspects.items())
+    ]
+    summary.flags = dict(flags.most_common())
+    summary.praised = sorted((each for each in counts if each.positive), key=lambda each: -each.positive)[
+        :_SUMMARISED
+    ]
+    summary.criticised = sorted((each for each in counts if each.negative), key=lambda each: -each.negative)[
+        :_SUMMARISED
+    ]
+
+
+def _mention(label: dict[str, Any]) -> tuple[str, str]:
+    """An implicit aspect counts under its category."""
+    name = label["aspect"] if "start" in label else label.get("category", "") * (label["aspect"] == IMPLICIT)
+    return " ".join(name.lower().split()), label["polarity"]
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
