@@ -54,6 +54,13 @@ def scoring():
     return _table(["model", "pairs", "arguments", "ours", "lm-eval"], rows)
 
 
+def headline():
+    (run,) = [each for each in _timings("generate") if "360M" in each["options"]["model"]][-1:]
+    model, prompts, *_ = _setting(run, "prompts")
+    peers = f"{_ratio(run['result'], 'openvino')} the speed of OpenVINO GenAI and {_ratio(run['result'], 'lm-eval')} that of lm-eval"
+    return f"On two CPU cores, {model} answers a grid of {prompts} prompts at {peers}.\n"
+
+
 def calibration():
     worlds = json.loads((RESULTS / "calibration.json").read_text())
     rows = [[name, *(f"{rate:.1f} %" for rate in rates.values())] for name, rates in worlds.items()]

@@ -67,7 +67,7 @@ def _write_run(name, systems, folder):
 
 
 def measure(options):
-    """`--size` systems on the four datasets. Opening is until the page has loaded, then until examples show."""
+    """`--size` systems on the four datasets. It opens when it has loaded; then examples are shown."""
     from playwright.sync_api import sync_playwright
 
     runs, page = absa_bench.cache_folder() / "runs", absa_bench.cache_folder() / "report.html"
