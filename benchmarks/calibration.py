@@ -25,6 +25,8 @@ class World(NamedTuple):
     """The standard deviation of the skill from run to run."""
     alike: float = 0.0
     """The share of sentences on which a system gives the answer that is common to all."""
+    deterministic: bool = False
+    """Whether all the seeds of a system give the same answers."""
 
 
 WORLDS = {
@@ -32,6 +34,7 @@ WORLDS = {
     "50 sentences": World(50),
     "150 sentences, F1 near 15": World(150, skill=-2.2),
     "400 sentences, 97 % of answers shared": World(400, alike=0.97),
+    "the same, 3 seeds that change nothing": World(400, alike=0.97, seeds=3, deterministic=True),
     "3 seeds, no luck": World(400, seeds=3),
     "3 seeds, 3 points of luck": World(400, seeds=3, luck=0.15),
     "2 seeds, 6 points of luck": World(400, seeds=2, luck=0.3),
@@ -68,8 +71,12 @@ def trial(world, random):
         correct, predicted = np.where(random.random(len(gold)) < world.alike, common, own)
         return Counts.model_construct(correct=correct, predicted=predicted, gold=gold)
 
+    def seeds(taste, pool):
+        runs = [run(taste, pool) for _ in range(world.seeds)]
+        return runs[:1] * world.seeds if world.deterministic else runs
+
     tastes = random.normal(0, 0.8, (SYSTEMS, len(gold)))
-    return estimates([[[run(taste, pool) for _ in range(world.seeds)] for pool in pools] for taste in tastes])
+    return estimates([[seeds(taste, pool) for pool in pools] for taste in tastes])
 
 
 def calibrate(world, trials):

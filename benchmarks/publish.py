@@ -57,7 +57,8 @@ def scoring():
 def headline():
     (run,) = [each for each in _timings("generate") if "360M" in each["options"]["model"]][-1:]
     model, prompts, *_ = _setting(run, "prompts")
-    peers = f"{_ratio(run['result'], 'openvino')} the speed of OpenVINO GenAI and {_ratio(run['result'], 'lm-eval')} that of lm-eval"
+    openvino, lm_eval = (_ratio(run["result"], peer) for peer in ("openvino", "lm-eval"))
+    peers = f"{openvino} the speed of OpenVINO GenAI and {lm_eval} that of lm-eval"
     return f"On two CPU cores, {model} answers a grid of {prompts} prompts at {peers}.\n"
 
 

@@ -30,7 +30,9 @@ def mistakes(match: Match, example: Example, prediction: Prediction) -> list[Mis
     labels, gold = locate(example.text, prediction.labels), locate(example.text, example.labels)
     kinship: dict[Kind, Callable[[Label, Label], bool]] = {
         "polarity": lambda one, other: _differing(one, other, match) == ["polarity"],
-        "opinion or category": lambda one, other: "aspect" not in _differing(one, other, match),
+        "opinion or category": lambda one, other: (
+            "aspect" in {*match.fields} - {*_differing(one, other, match)}
+        ),
         "boundary": lambda one, other: _overlap(one, other, match),
     }
     made = []

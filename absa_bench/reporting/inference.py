@@ -31,7 +31,7 @@ class Estimate:
     influence: Floats
     """How far each sentence moves the F1: its derivative by that sentence's weight."""
     one_label: float
-    """What one more correct label would add."""
+    """What one more correct label would add, in every run: seeds may all give the same answers."""
     repeats: list[tuple[Floats, bool]]
     """For each test set, its share of the F1 of each independent repeat, and whether systems share those."""
 
@@ -83,7 +83,7 @@ def estimates(systems: Sequence[Sequence[Sequence[Counts]]]) -> list[Estimate]:
                 float(weights @ scores[own]),
                 weights @ resampled[own],
                 weights @ influence[own],
-                float(weights**2 @ (2 / sizes[own])),
+                float(weights @ (2 / sizes[own])),
                 [(repeats, len(draws) > 1)],
             )
         )
@@ -99,10 +99,12 @@ def p_values(systems: Sequence[Estimate]) -> Floats:
         (_between(influence @ influence.T) + gaps**2 / size, max(size - 1, 1))
     ]
     for repeats in zip(*(each.repeats for each in systems), strict=True):
-        if all(shared for _, shared in repeats):  # What a draw of the pool does to both systems cancels.
-            draws = np.array([own for own, _ in repeats])
-            count = draws.shape[1]
-            sources.append((_floored(_between(np.atleast_2d(np.cov(draws))) / count), count - 1))
+        if (pooled := np.array([shared for _, shared in repeats])).any():
+            # What a draw of the pool does to both systems cancels. An outside system is the same in each.
+            draws = np.array(np.broadcast_arrays(*(own for own, _ in repeats)))
+            count, both = draws.shape[1], np.outer(pooled, pooled)
+            paired = _between(np.atleast_2d(np.cov(draws))) / count
+            sources.append((np.where(both, _floored(paired * both), paired), count - 1))
         else:
             spreads, freedoms = np.array([_of_mean(own) for own, _ in repeats]).T
             sources += [(_floored(spreads), freedoms), (_floored(spreads)[:, None], freedoms[:, None])]

@@ -1,7 +1,7 @@
 """Sort the cells of any number of runs into those that may be compared, and those that repeat one system."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -56,19 +56,84 @@ def contests(runs: Sequence[Results]) -> list[Contest]:
     for cell in cells:
         pictures[_setting(cell.result)] |= {cell.result.conditions.pictures} - {None}
     namesakes: dict[tuple[object, str], dict[int, list[SavedCell]]] = defaultdict(lambda: defaultdict(list))
+    origins = _origins(runs)
+    names = _names(cells, origins)
     for cell in cells:
         # Text-only systems stand beside those with images, unless the runs have rival sets of images.
         setting = _setting(cell.result)
         images = cell.result.conditions.pictures if len(pictures[setting]) > 1 else None
-        namesakes[(setting, images), cell.result.system][id(cell.run)].append(cell)
+        namesakes[(setting, images), names[cell]][id(cell.run)].append(cell)
     found: dict[object, Contest] = defaultdict(Contest)
-    origins = _origins(runs)
     for (setting_and_images, name), by_run in namesakes.items():
         versions = _versions(by_run.values())
         for own in versions:
-            label = f"{name} [{origins[id(own[0].run)]}]" if len(versions) > 1 else name
+            label = f"{own[0].result.system} [{origins[id(own[0].run)]}]" if len(versions) > 1 else name
             found[setting_and_images, _pools(own)].systems[label] = own
     return _named(_with_outsiders(list(found.values())))
+
+
+def averaged_together(found: list[Contest]) -> list[list[Contest]]:
+    """All the contests if no two share their data, and otherwise those with a like limit and pool."""
+
+    def independent(group: list[Contest]) -> bool:
+        cells = [contest.sample.result for contest in group]
+        return (
+            1
+            < len(cells)
+            == len({each.dataset for each in cells})
+            == len({each.conditions.test for each in cells})
+        )
+
+    alike = defaultdict(list)
+    for contest in found:
+        alike[contest.sample.result.examples < contest.examples_in_full, contest.facets[1]].append(contest)
+    return [found] if independent(found) else [*filter(independent, alike.values())]
+
+
+def _names(cells: list[SavedCell], origins: dict[int, str]) -> dict[SavedCell, str]:
+    """Where runs give one name to different options, on whichever datasets, each gets its run's name."""
+    varying = {
+        id(run): set(_by_dataset(run.spec)) for run in {id(cell.run): cell.run for cell in cells}.values()
+    }
+
+    def same(one: SavedCell, other: SavedCell) -> bool:
+        free = {"name", "note"}
+        if one.result.dataset != other.result.dataset:
+            free |= varying[id(one.run)] | varying[id(other.run)]
+        first, second = (cell.result.provenance for cell in (one, other))
+        return (
+            one.run is other.run
+            or first.get("identity") == second.get("identity")
+            or _without(free, first.get("options")) == _without(free, second.get("options"))
+        )
+
+    bearers: dict[str, list[list[SavedCell]]] = defaultdict(list)
+    for cell in cells:
+        groups = bearers[cell.result.system]
+        if (group := next((each for each in groups if any(same(cell, own) for own in each)), None)) is None:
+            groups.append(group := [])
+        group.append(cell)
+    return {
+        cell: f"{name} [{origins[id(group[0].run)]}]" if len(groups) > 1 else name
+        for name, groups in bearers.items()
+        for group in groups
+        for cell in group
+    }
+
+
+def _by_dataset(node: object) -> Iterator[str]:
+    """The options that a spec sets for each dataset apart."""
+    for key, value in (
+        node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    ):
+        yield from [str(key)] if isinstance(value, dict) and "by_dataset" in value else ()
+        yield from _by_dataset(value)
+
+
+def _without(keys: set[str], node: object) -> object:
+    if not isinstance(node, dict):
+        return node
+    return {key: _without(keys, value) for key, value in node.items() if key not in keys}
 
 
 def _with_outsiders(found: list[Contest]) -> list[Contest]:
@@ -107,15 +172,32 @@ def _versions(by_run: Iterable[list[SavedCell]]) -> list[list[SavedCell]]:
         if known is None:
             versions.append(own)
         else:
-            known |= {at: cell for at, cell in own.items() if at not in known or not known[at].result.counts}
+            known |= {at: _fuller(known.get(at), cell) for at, cell in own.items()}
     return [sorted(version.values(), key=lambda cell: cell.result.seed) for version in versions]
 
 
 def _agree(one: dict[tuple[str, int], SavedCell], other: dict[tuple[str, int], SavedCell]) -> bool:
     pairs = [(one[at].result.counts, other[at].result.counts) for at in one.keys() & other.keys()]
     equal = [first == second for first, second in pairs if first and second]
-    identities = {cell.result.provenance.get("identity") for cell in (*one.values(), *other.values())}
-    return all(equal) and (len(identities) == 1 or len(equal) == len(other))
+    cells = [cell.result for cell in (*one.values(), *other.values())]
+    identities = {cell.provenance.get("identity") for cell in cells}
+    models = {
+        frozenset(model for cell in own.values() for model in cell.result.provenance.get("models", ()))
+        for own in (one, other)
+    } - {frozenset()}
+    repeat = len(equal) == len(one) == len(other)
+    return all(equal) and (repeat or (len(identities) == 1 and len(models) <= 1))
+
+
+def _fuller(earlier: SavedCell | None, later: SavedCell) -> SavedCell:
+    """Of a cell that is in two runs, the finished one, with the caveats and quoted figures of both."""
+    if earlier is None or not earlier.result.counts:
+        return later
+    both = {
+        "notes": list(dict.fromkeys(earlier.result.notes + later.result.notes)),
+        "published": earlier.result.published or later.result.published,
+    }
+    return SavedCell(earlier.result.model_copy(update=both), earlier.run)
 
 
 def _origins(runs: Sequence[Results]) -> dict[int, str]:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from absa_bench.reporting.analysis import kinds_under
 from absa_bench.reporting.inference import LEVEL, Estimate, estimates, holm, p_values
 from absa_bench.reporting.leaderboard import Column, Entry, Leaderboard, Row
-from absa_bench.reporting.merging import Contest, contests
+from absa_bench.reporting.merging import Contest, averaged_together, contests
 from absa_bench.reporting.results import OUTSIDE, CellResult, Counts, Results
 from absa_bench.reporting.saved import SavedCell
 from absa_bench.scoring import Metrics
@@ -33,8 +33,8 @@ def build_leaderboard(runs: Sequence[Results]) -> Leaderboard:
     measured = [_column(contest, notes, subtasks) for contest in found]
     columns = [column for column, _ in measured]
     rows = _rows(columns)
-    if 1 < len(found) == len({contest.sample.result.dataset for contest in found}):
-        columns += _mean_column(measured)
+    for group in averaged_together(found):
+        columns += _mean_column([measured[found.index(contest)] for contest in group], group == found)
     descriptions = {run.description for run in runs}
     titles = (run.name + (f", profile {run.profile}" if run.profile else "") for run in runs)
     return Leaderboard(
@@ -136,7 +136,7 @@ def _summarise(entry: Entry, draws: list[list[CellResult]], subtasks: bool) -> N
         entry.spreads["pool draws"] = stdev(map(fmean, scores))
 
 
-def _mean_column(measured: list[tuple[Column, dict[str, Estimate]]]) -> list[Column]:
+def _mean_column(measured: list[tuple[Column, dict[str, Estimate]]], of_all: bool) -> list[Column]:
     """For the systems that have a score everywhere, if any has."""
     entries, estimated = {}, {}
     for system in _shared([list(own) for _, own in measured]):
@@ -157,7 +157,8 @@ def _mean_column(measured: list[tuple[Column, dict[str, Estimate]]]) -> list[Col
             cost=fmean(costs) if len(costs) == len(parts) else None,
         )
     partial = any(column.is_partial for column, _ in measured)
-    column = Column(f"mean of {len(measured)}", "each dataset counts equally", entries, partial, is_mean=True)
+    name = f"mean of {len(measured) if of_all else ' and '.join(column.name for column, _ in measured)}"
+    column = Column(name, "each dataset counts equally", entries, partial, is_mean=True)
     return [_ranked(column, estimated)] if entries else []
 
 

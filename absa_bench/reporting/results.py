@@ -1,5 +1,6 @@
 """The contents of `results.json`."""
 
+from operator import gt
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -41,6 +42,18 @@ class Conditions(BaseModel, frozen=True):
     """first or random; "5-fold" or the like in cross-validation; `OUTSIDE` for predictions made elsewhere."""
     pictures: str | None
     """None for a system that reads only text."""
+
+
+class _Provenance(BaseModel):
+    """The parts that reports read."""
+
+    identity: str = ""
+    models: list[str] = []
+    facts: dict[str, dict[str, Any]] = {}
+
+
+class _Spec(BaseModel):
+    seeds: list[int] = []
 
 
 class CellResult(BaseModel, allow_inf_nan=False):
@@ -87,6 +100,9 @@ class CellResult(BaseModel, allow_inf_nan=False):
             self.counts and {len(own) for _, own in self.counts} == {self.examples}
         ):
             raise ValueError("a finished cell needs counts for each of its examples")
+        if (counts := self.counts) and any(map(gt, counts.correct, map(min, counts.predicted, counts.gold))):
+            raise ValueError("an example has more correct labels than it has labels")
+        _Provenance.model_validate(self.provenance)
         return self
 
 
@@ -117,6 +133,7 @@ class Results(BaseModel):
     def _is_whole(self) -> Self:
         if missing := {cell.dataset for cell in self.cells} - self.datasets.keys():
             raise ValueError(f"`datasets` lacks {min(missing)}")
+        _Spec.model_validate(self.spec)
         return self
 
     @property

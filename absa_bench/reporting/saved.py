@@ -1,6 +1,7 @@
 """Read saved runs: their results, and the predictions beside them."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from absa_bench.reporting.results import FORMAT, CellResult, Results
 M = TypeVar("M", bound=BaseModel)
 
 RESULTS = "results.json"
+
+_RESULTS_START = re.compile(r'\{\s*"(format"\s*:\s*\d+\s*,\s*"name|cells)"')
 
 
 class SavedExample(BaseModel):
@@ -82,7 +85,8 @@ def _files(place: Path) -> list[Path]:
         return [place]
     if (place / RESULTS).exists():
         return [place / RESULTS]
-    if files := sorted(place.glob(f"*/{RESULTS}")) or sorted(place.glob("*.json")):
+    loose = [file for file in place.glob("*.json") if _RESULTS_START.match(DataFile(file).head)]
+    if files := sorted([*place.glob(f"*/{RESULTS}"), *loose]):
         return files
     raise UsageError(f"{place} holds no {RESULTS}; name a folder that `absa-bench run` wrote")
 

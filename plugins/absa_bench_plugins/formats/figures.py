@@ -4,9 +4,10 @@ import io
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from absa_bench import Column, Format, Leaderboard, UsageError
+from absa_bench import Column, Format, Leaderboard, Row, UsageError
 from absa_bench_plugins.formats.charts import COLOURS, TITLES, Axis, colours, series
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def _draw(board: Leaderboard, name: Name) -> "Figure":
     if not (columns := _columns(board, name)):
         needs = {"shots": "a system run with several `shots`", "cost": "an LLM with `prices`"}
         raise UsageError(f"the figure '{name}' needs {needs.get(name, 'a finished cell')}")
-    by_system, systems = name not in TITLES, [_plain(row.system) for row in board.rows]
+    by_system, systems = name not in TITLES, [_row_name(board, row) for row in board.rows]
     across, down = min(len(columns), _PANELS_ACROSS), -(-len(columns) // _PANELS_ACROSS)
     width = 2.4 * across + 1.2 + 0.055 * max(map(len, systems)) * by_system
     footer = textwrap.wrap(_caveats(board, name), int(width * 19))
@@ -97,6 +98,9 @@ def _draw(board: Leaderboard, name: Name) -> "Figure":
         if name == "scores" or name == "mistakes":
             legend |= (_scores if name == "scores" else _mistakes)(axes, board, column)
             axes.set_yticks(range(len(systems)), systems)
+            for y, (above, row) in enumerate(pairwise(board.rows)):
+                if above.section != row.section:
+                    axes.axhline(y + 0.5, color="#bbb", linewidth=0.6)
             axes.set_ylim(len(board.rows) - 0.4, -0.6)
         else:
             legend |= _against(axes, board, column, name)
@@ -122,9 +126,10 @@ def _scores(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any]:
                 va="center",
             )
             continue
-        colour = COLOURS[0] if entry.tied_with_best else "#555"
+        kind, colour = ("best, or tied with it", COLOURS[0]) if entry.tied_with_best else ("measured", "#555")
+        if "all labels" in entry.tags:
+            kind, colour = "all training labels, ranked apart", COLOURS[2]
         axes.hlines(y, *entry.interval, colour)
-        kind = "best, or tied with it" if entry.tied_with_best else "measured"
         (legend[kind],) = axes.plot(entry.metrics["f1"], y, "o", color=colour, markersize=4)
         if entry.published:
             (legend["quoted"],) = axes.plot(
@@ -168,10 +173,14 @@ def _against(axes: "Axes", board: Leaderboard, column: Column, axis: Axis) -> di
 def _caveats(board: Leaderboard, name: Name) -> str:
     """A figure travels without its table, so it carries the notes itself."""
     lines = [f"{column.name}: {column.caption}" for column in board.columns]
-    return _plain(
-        ". ".join(line.rstrip(".") for line in [*lines, *board.notes, *board.quoted * (name == "scores")])
-        + "."
-    )
+    lines += [f"[{number}] {note}" for number, note in enumerate(board.notes, start=1)]
+    return _plain(". ".join(line.rstrip(".") for line in [*lines, *board.quoted * (name == "scores")]) + ".")
+
+
+def _row_name(board: Leaderboard, row: Row) -> str:
+    entries = [column.entries[row.system] for column in board.columns if row.system in column.entries]
+    notes = sorted({number for entry in entries for number in entry.notes})
+    return _plain(row.system) + f" {notes}" * bool(notes)
 
 
 def _plain(text: str) -> str:

@@ -14,8 +14,12 @@ _NAMED = {
     ">": "textgreater",
 }
 _NAMED |= {"|": "textbar", "†": "dag", "±": "textpm", "–": "textendash", "`": "textasciigrave"}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi"
+_MATHS = dict(zip("αβγδεζηθικλμνξπρστφχψω", [*_GREEK.split(), "psi", "omega"], strict=True))
+_MATHS |= {"Δ": "Delta", "Σ": "Sigma", "≥": "geq", "≤": "leq", "≈": "approx", "≠": "neq", "∞": "infty"}
 _ESCAPES = str.maketrans(
     {char: f"\\{name}{{}}" for char, name in _NAMED.items()}
+    | {char: f"$\\{name}$" for char, name in _MATHS.items()}
     | {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # After \\ or a rule, these would be read as its arguments.
     | {'"': "''"}

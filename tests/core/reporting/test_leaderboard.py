@@ -61,6 +61,16 @@ def test_what_a_draw_of_the_pool_does_to_both_systems_cancels():
     assert "3 random pools of 10" in column.caption
     assert column.entries["a"].spreads == {"pool draws": pytest.approx(25)}
     assert column.entries["b"].is_clear_winner
+    absa_bench.score("mine-test.jsonl", "mine-test.jsonl", out="theirs")
+    assert leaderboard("out", "theirs").columns[0].compare("a", "b").p == column.compare("a", "b").p
+
+
+def test_seeds_that_change_nothing_add_no_evidence():
+    once, thrice = (
+        leaderboard(contest("out", {"a": 55, "b": 50}, seeds=seeds)).columns[0].compare("a", "b").p
+        for seeds in ([0], [0, 1, 2])
+    )
+    assert thrice == pytest.approx(once) == pytest.approx(0.077, abs=0.001)
 
 
 def test_pieces_merge_into_the_whole_and_repeats_count_once():
@@ -104,6 +114,41 @@ def test_different_systems_of_one_name_are_not_averaged_as_seeds():
     contest("before", {"mine": 50})
     contest("after", {"mine": 70}, seeds=[1])
     assert layout("before", "after") == {"mine": ["mine [before]", "mine [after]"]}
+
+
+def test_one_name_on_two_datasets_is_one_row_only_if_the_spec_says_how_it_differs():
+    data = [dataset(sentences(20, 1000), sentences(size), name=f"of{size}") for size in (50, 100)]
+    for at, knows in enumerate((40, 20)):
+        contest(f"apart/{at}", {"mine": knows}, datasets=data[at : at + 1])
+        varying = {"mine": {"knows": {"by_dataset": {"of50": 40, "of100": 20}}}}
+        contest(f"pieces/{at}", varying, datasets=data, only={"dataset": data[at]["name"]})
+    assert layout("apart") == {"of50": ["mine [0]"], "of100": ["mine [1]"]}
+    assert layout("pieces") == {"of50": ["mine"], "of100": ["mine"], "mean of 2": ["mine"]}
+
+
+def test_the_order_of_the_runs_hides_no_system_and_no_caveat():
+    contest("one", {"m": {"knows": 50, "luck": 1}, "n": 5})
+    contest("two", {"m": {"knows": 50, "luck": 20}, "n": {"knows": 5, "note": "stand-in"}}, seeds=[0, 1])
+    for order in (["one", "two"], ["two", "one"]):
+        entries = leaderboard(*order).columns[0].entries
+        assert (sorted(entries), entries["n"].tags) == (["m [one]", "m [two]", "n"], ["stand-in"])
+
+
+def test_seeds_that_different_models_answered_are_not_averaged(server):
+    for seed in (0, 1):
+        run(icl_spec(server.llm(), name="mine") | {"seeds": [seed]}, out=f"runs/{seed}")
+    edit("runs/1/results.json", lambda run: run["cells"][0]["provenance"].update(models=["served-v2"]))
+    assert list(leaderboard("runs").columns[0].entries) == ["mine [0]", "mine [1]"]
+
+
+def test_a_mean_counts_no_sentence_twice_and_survives_a_trial_run():
+    one, other = (dataset(sentences(20, 1000), sentences(size), name=f"of{size}") for size in (50, 100))
+    twice = contest("twice", {"a": 40}, datasets=[one, one | {"name": "again", "match": {"by": "position"}}])
+    assert list(layout(twice)) == ["of50", "again"]
+    contest("runs/whole", {"a": 40}, datasets=[one, other])
+    shutil.copy(contest("trial", {"a": 40}, datasets=[one], limit=5).file, "runs/trial.json")
+    absa_bench.report("runs", to="runs/board.json")
+    assert [each.is_mean for each in leaderboard("runs").columns] == [False, False, False, True]
 
 
 def test_a_system_with_all_the_labels_is_ranked_apart():
@@ -187,6 +232,9 @@ def test_what_a_retriever_picks_and_what_its_prompts_cost(server):
         (lambda run: run.update(format=2, cells="anything"), "format 2, from a newer absa-bench"),
         (lambda run: run.pop("format"), "not a run's results"),
         (lambda run: run["cells"][0]["counts"].update(correct="1 1"), "is damaged .cells.0"),
+        (lambda run: run["cells"][0]["counts"].update(correct="2 " * 100), "more correct labels"),
+        (lambda run: run["cells"][0]["provenance"].update(facts=None), "is damaged"),
+        (lambda run: run["spec"].update(seeds=3), "is damaged"),
         (lambda run: run["cells"][0].update(predictions="../mine-test.jsonl"), "outside its own folder"),
     ],
 )

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("guessing")
 
 HOSTILE = [
     "=HYPERLINK(1)", "+1;=2", "@SUM(1)", "[x](http://a.b) ![y](z) <img src=x> &amp;", "*a* _b_ `c` ~~d~~ e|f \\| $g$",
-    "\\input{secret} 100% a_b #1 {x ^ ~ & --", "[2em] two\n\nlines", "café “naïve” \"q\"",
+    "\\input{secret} 100% a_b #1 {x ^ ~ & --", "[2em] two\n\nlines", "café “naïve” \"q\" α ≥ β",
 ]  # fmt: skip
 
 
@@ -105,8 +105,8 @@ def test_figures(results, hostile, server):
     def words(*runs, **options):
         return list(ElementTree.fromstring(report(*runs, format="svg", set=options).encode()).itertext())
 
-    assert {"good", "failed", "quoted", "mine (partial)"} <= set(words(results))
-    assert {HOSTILE[3], HOSTILE[4], "boundary"} <= set(words(hostile, figure="mistakes"))
+    assert {"good [1]", "failed", "quoted", "mine (partial)"} <= set(words(results))
+    assert {f"{HOSTILE[3]} [4]", f"{HOSTILE[4]} [5]", "boundary"} <= set(words(hostile, figure="mistakes"))
     with pytest.raises(UsageError, match="needs a system run with several `shots`"):
         words(results, figure="shots")
     llm = server.llm() | {"prices": {"prompt": 1, "completion": 2}}
