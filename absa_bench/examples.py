@@ -80,7 +80,7 @@ class Split:
     notes: tuple[str, ...] = ()
     """Caveats for every score that rests on it."""
     format: str | None = None
-    """The reader of its file."""
+    """The reader of its file, and for a table, which column was taken for what."""
 
 
 @dataclass(frozen=True, slots=True)

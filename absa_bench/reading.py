@@ -17,12 +17,10 @@ log = logging.getLogger(__name__)
 
 def read_examples(path: str | Path, options: FileOptions | None = None, *, predicted: bool = False) -> Split:
     """With `predicted`, the labels are a system's: malformed ones are kept, and a text may be absent."""
-    file, registry = DataFile(Path(path), options), Registry()
+    file, registry = DataFile(Path(path), options, predicted=predicted), Registry()
     name = file.options.format or _recognised(file, registry)
-    split = checked(file, _reader(registry, name).read(file), predicted)
-    guessed = not (file.is_workbook or file.options.encoding or file.encoding.startswith("utf"))
-    note = f"{file.path.name} was read as Western Windows text; if accents look wrong, name its `encoding`"
-    return replace(split, format=name, notes=(note,) * guessed)
+    split = checked(file, _reader(registry, name).read(file))
+    return replace(split, format=": ".join(filter(None, [name, file.layout])), notes=file.notes)
 
 
 def _reader(registry: Registry, name: str) -> Reader:

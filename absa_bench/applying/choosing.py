@@ -13,6 +13,8 @@ from absa_bench.execution.context import Services, StoredContext
 from absa_bench.execution.data import Data, Loader
 from absa_bench.registry import Registry
 from absa_bench.reporting.directory import CellFiles
+from absa_bench.reporting.inference import LEVEL
+from absa_bench.reporting.ranking import build_leaderboard
 from absa_bench.reporting.results import OUTSIDE, CellResult, Results
 from absa_bench.reporting.saved import read_runs
 from absa_bench.specs.building import build_one, validate
@@ -49,7 +51,12 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, servi
 
     def data_of(cell: CellResult) -> tuple[Head, Data]:
         head = build_one(registry, Head, cell.provenance["options"])
-        data = loader.data(source, cell.seed, any(part.sees_images for part in head.walk()))
+        try:
+            data = loader.data(source, cell.seed, any(part.sees_images for part in head.walk()))
+        except UsageError as error:
+            raise UsageError(
+                f"{error}. If the data has moved, run its spec again: stored work is reused"
+            ) from None
         if (data.digests["training"], data.digests["pool"]) != (
             cell.conditions.training,
             cell.conditions.pool,
@@ -81,6 +88,7 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, servi
         }
         name = max(scores, key=scores.__getitem__)
         reason = f"the best of {len(scores)} {where}, with an F1 of {scores[name]:.1f}"
+        reason += _doubts(run, dataset, name) if crossed else ""
     cell = systems[name][0]
     recipe = Recipe(
         name=name,
@@ -94,6 +102,13 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, servi
     )
     own = [run.file, *(run.folder / kind for kind in CellFiles._fields)]
     return Choice(recipe, [*own, *(path for _, path in source if isinstance(path, Path) and path.is_file())])
+
+
+def _doubts(run: Results, dataset: str, best: str) -> str:
+    column = next(each for each in build_leaderboard([run]).columns if each.name == dataset)
+    tied = [name for name in column.tested if name != best and column.compare(best, name).p_holm >= LEVEL]
+    partial = f" on only the {column.caption.partition(',')[0]}" * column.is_partial
+    return partial + f"; it cannot be told apart from {' or '.join(tied)}" * bool(tied)
 
 
 def _systems(run: Results, dataset: str, wanted: str | None) -> dict[str, list[CellResult]]:

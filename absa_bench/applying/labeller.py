@@ -53,7 +53,7 @@ class Labeller:
         """One result for each review. One that fails has an `error`, and stops no other."""
         if isinstance(texts, str):
             raise UsageError("predict takes a list of texts")
-        reviews = [each if isinstance(each, Query) else Query("", each) for each in texts]
+        reviews = [each if isinstance(each, Query) else Query("", _as_text(each)) for each in texts]
         pieces = [list(self._pieces(review)) for review in reviews]
         distinct = list(dict.fromkeys(query for own in pieces for _, query in own))
         answers = dict(zip(distinct, self._ask(distinct) if distinct else (), strict=True))
@@ -193,6 +193,11 @@ class _Applying(StoredContext):
     ) -> list[list[Example]]:
         rows = self.fit(retriever, seed)._select_without_copies(retriever, queries, k)
         return [[self.task.pool[index] for index in row] for row in rows]
+
+
+def _as_text(value: object) -> str:
+    """A data frame's blanks are None, NaN or NA."""
+    return value if isinstance(value, str) else "" if str(value) in ("None", "nan", "<NA>") else str(value)
 
 
 def _joined(pieces: list[tuple[int, str, Prediction | str]]) -> Labelled:

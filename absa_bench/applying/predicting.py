@@ -16,7 +16,7 @@ from absa_bench.components import Dataset
 from absa_bench.datafiles.file import DataFile, FileOptions
 from absa_bench.datafiles.jsonl import label_rows
 from absa_bench.datafiles.reviews import Review, ReviewFile
-from absa_bench.errors import UsageError, choices
+from absa_bench.errors import AbsaBenchError, UsageError, choices
 from absa_bench.examples import IMPLICIT, POLARITIES, Example, Query, Split
 from absa_bench.registry import Registry
 from absa_bench.reporting.results import Results
@@ -29,6 +29,7 @@ MAX_INPUT_BYTES = 20_000_000_000
 MAX_COLUMNS = 2_000
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 1_000, 200_000
+_HOPELESS = 100
 _SUMMARISED = 10
 
 
@@ -90,7 +91,9 @@ def predict(
         contents = _sha256(input)
         key = digest(contents, reviews.file.options, images, labeller.identity)
         journal = _Journal(output.with_name(f".{output.name}.journal"), key)
-        summary = PredictSummary(recipe.name, recipe.reason, recipe.notes, output, resumed=journal.rows)
+        summary = PredictSummary(
+            recipe.name, recipe.reason, recipe.notes + reviews.notes, output, resumed=journal.rows
+        )
         with labeller.services.progress.bar("labelling", total - journal.rows) as advance:
             for batch in _batches(islice(reviews, journal.rows, None)):
                 journal.add(_labelled(batch, labeller, input, images))
@@ -170,6 +173,12 @@ def _labelled(
             build_one(Registry(), Dataset, options).with_pictures({"all": Split(examples)})["all"].examples
         )
     results = labeller.predict(each.query if sees else Query("", each.text) for each in examples)
+    asked = [result for example, result in zip(examples, results, strict=True) if example.text.strip()]
+    if len(asked) >= _HOPELESS and all(result.error for result in asked):
+        raise AbsaBenchError(
+            f"{len(asked)} rows in a row failed, so the fault is not theirs: {asked[0].error}."
+            " Earlier rows are kept, and the same command resumes"
+        )
     return [
         Labelled(error=review.fault)
         if review.fault

@@ -52,15 +52,22 @@ def _workbook(file: Path, rows: Rows, layout: Layout) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    def as_text(value: str) -> Any:
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+    def as_cell(value: Any) -> Any:
+        if isinstance(value, int) and abs(value) >= 10**15:  # A workbook's numbers have 15 digits.
+            value = str(value)
+        if not isinstance(value, str) or not value:
+            return None if value == "" else value
+        text = _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        cell = WriteOnlyCell(
+            sheet, text if len(value) <= XLSX_CELL else "(too long for a workbook; write CSV)"
+        )
         cell.data_type = "s"  # Never a formula.
         return cell
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("labelled")
     for cells in _cells(rows, layout):
-        sheet.append([(as_text(cell) if cell else None) if isinstance(cell, str) else cell for cell in cells])
+        sheet.append([*map(as_cell, cells)])
     book.save(file)
 
 

@@ -151,9 +151,9 @@ def data(
 ) -> None:
     """Show what a dataset or a labelled file holds."""
     with _guarded():
-        options = {"format": format, "encoding": encoding, "sheet": sheet, "blank": blank}
+        reading = _reading(format, encoding, sheet, column)
         summary = absa_bench.data(
-            name_or_file, split=split, to=to, columns=_pairs(column), polarities=_pairs(polarity), **options
+            name_or_file, split=split, to=to, polarities=_pairs(polarity), blank=blank, **reading
         )
     _show(summary, as_json)
 
@@ -173,6 +173,10 @@ def score(
         bool, Option("--all-labels", help="It was trained on the whole training split.")
     ] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Save it as a run, for `report` to rank.")] = None,
+    format: FileFormat = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    column: Columns = None,
     as_json: Json = False,
 ) -> None:
     """Score an outside system's predictions."""
@@ -186,6 +190,7 @@ def score(
             name=name,
             all_labels=all_labels,
             out=out,
+            **_reading(format, encoding, sheet, column),
         )
     _show(result, as_json)
 
@@ -228,12 +233,7 @@ def predict(
             "set": options or (),
             "max_cost": max_cost,
         }
-        reading: dict[str, Any] = {
-            "format": format,
-            "encoding": encoding,
-            "sheet": sheet,
-            "columns": _pairs(column),
-        }
+        reading = _reading(format, encoding, sheet, column)
         summary = absa_bench.predict(
             run_dir, input, output, images=images, overwrite=overwrite, **chosen, **reading
         )
@@ -287,6 +287,12 @@ def clear(
         confirm(f"Delete {', '.join(kinds)} from {absa_bench.cache_folder()}?", abort=True, err=True)
     with _guarded():
         absa_bench.cache_clear(kinds)
+
+
+def _reading(
+    format: str | None, encoding: str | None, sheet: str | None, columns: list[str] | None
+) -> dict[str, Any]:
+    return {"format": format, "encoding": encoding, "sheet": sheet, "columns": _pairs(columns)}
 
 
 def _pairs(given: list[str] | None) -> dict[str, str]:

@@ -21,7 +21,7 @@ Role = Literal["id", "text", "labels", "aspect", "polarity", "opinion", "categor
 _HEAD_CHARACTERS = 65_536
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # What Central European, Turkish and half-UTF-8 text shows as in Windows-1252, which the library accepts.
-_NOT_WESTERN = re.compile("[šžýþð]|[a-z][³¹¿¾][a-z]|[ÂÃ][\xa0-\xbf]|â€")
+_NOT_WESTERN = re.compile("[šžŽýþð]|[a-z][³¹¿¾][a-z]| º[a-z]|[ÂÃ][\xa0-\xbf]|â€")
 
 
 class FileOptions(Options):
@@ -49,8 +49,18 @@ class FileOptions(Options):
 
 
 class DataFile:
-    def __init__(self, path: Path, options: FileOptions | None = None, limit: int = MAX_FILE_BYTES) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: FileOptions | None = None,
+        limit: int = MAX_FILE_BYTES,
+        predicted: bool = False,
+    ) -> None:
         self.path, self.options = path, options or FileOptions()
+        self.predicted = predicted
+        """Whether its labels are a system's: malformed ones are kept, and a text may be absent."""
+        self.layout: str | None = None
+        """What its reader took for what, in words."""
         with self._readable():
             if path.stat().st_size > limit:
                 raise UsageError(f"{path} is over the limit of {limit // 10**6:,} MB")
@@ -79,6 +89,14 @@ class DataFile:
 
         western = from_bytes(sample, cp_isolation=["cp1252"]).best()
         return "cp1252" if western and not _NOT_WESTERN.search(str(western)) else encoding
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.is_workbook or self.options.encoding or self.encoding.startswith("utf"):
+            return ()
+        return (
+            f"{self.path.name} was read as Western Windows text; if accents look wrong, name its `encoding`",
+        )
 
     @cached_property
     def head(self) -> str:

@@ -35,8 +35,8 @@ class Record:
     """Whether its labels are whatever a model said."""
 
 
-def checked(file: DataFile, found: Iterable[Record], predicted: bool) -> Split:
-    """With `predicted`, a malformed label is kept, to be counted as wrong."""
+def checked(file: DataFile, found: Iterable[Record]) -> Split:
+    """Examples without an id are numbered, but predictions are not: a number could be some gold example's."""
     if len(records := list(islice(found, MAX_EXAMPLES + 1))) > MAX_EXAMPLES:
         raise UsageError(f"{file.path} is over the limit of {MAX_EXAMPLES:,} examples")
     used = {label.polarity.strip() for record in records for label in record.labels or ()}
@@ -49,11 +49,12 @@ def checked(file: DataFile, found: Iterable[Record], predicted: bool) -> Split:
     places: dict[str, int | str] = {}
     for record in (record for record in records if record.labels is not None):
         with file.at(record.place):
-            labels = _labels(record, spellings, predicted, left_out)
-            example = Example(record.id or str(len(examples) + 1), record.text or "", labels, record.image)
-            if not (example.text.strip() or example.image or predicted):
+            labels = _labels(record, spellings, file.predicted, left_out)
+            number = "" if file.predicted else str(len(examples) + 1)
+            example = Example(record.id or number, record.text or "", labels, record.image)
+            if not (example.text.strip() or example.image or file.predicted):
                 raise ValueError("the text is empty")
-            if example.id in places:
+            if example.id and example.id in places:
                 raise ValueError(f"the id '{example.id}' is also on line {places[example.id]}")
         places[example.id] = record.place
         examples.append(example)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,11 +33,27 @@ class ReviewFile:
         self._is_json = form == "jsonl"
         self.table = Table(file) if form == "table" else None
 
+    @property
+    def notes(self) -> list[str]:
+        """What was decided in reading it."""
+        if not (self.table and (above := self.table.rows_above)):
+            return list(self.file.notes)
+        return [
+            *self.file.notes,
+            f"{self.file.path.name}: {above} row{'s' * (above > 1)} above the heading left out",
+        ]
+
     def __iter__(self) -> Iterator[Review]:
         places: dict[tuple[str, ...], dict[Role, str | None]] = {}
         for number, (columns, fault) in enumerate(self._rows(), start=1):
             if (names := tuple(columns)) not in places:
-                places = {names: self._roles(names)}
+                try:
+                    places = {names: self._roles(names)}
+                except UsageError as error:
+                    if self.table:
+                        raise
+                    yield Review(str(number), "", None, columns, str(error))
+                    continue
             text, id, image = (columns.get(name) if name else None for name in places[names].values())
             if not fault and places[names]["text"] is None:
                 fault = f"the row has no text; its keys are: {', '.join(names[:20]) or 'none'}"
@@ -57,10 +74,12 @@ class ReviewFile:
 
     def _rows(self) -> Iterator[tuple[dict[str, Any], str | None]]:
         if self.table:
-            names = distinct(
-                heading or f"column {at}" for at, heading in enumerate(self.table.headings, start=1)
-            )
-            yield from ((dict(zip(names, row.cells, strict=True)), row.fault) for row in self.table.rows())
+            names: list[str] = []
+            for row in self.table.rows():
+                if len(row.cells) > len(names):
+                    headings = zip_longest(range(1, len(row.cells) + 1), self.table.headings)
+                    names = distinct(heading or f"column {at}" for at, heading in headings)
+                yield dict(zip(names, row.cells, strict=False)), row.fault
         elif self._is_json:
             yield from (_object(line) for _, line in self.file.numbered())
         else:
@@ -72,14 +91,14 @@ def read_texts(path: Path, options: FileOptions | None = None) -> Split:
     """Reviews without their labels."""
     examples: list[Example] = []
     empty = 0
-    for review in ReviewFile(DataFile(path, options)):
+    for review in ReviewFile(file := DataFile(path, options)):
         if review.fault:
             raise UsageError(f"{path}: row {len(examples) + empty + 1}: {review.fault}")
         examples += [Example(review.id, review.text, ())] if review.text.strip() else []
         empty += not review.text.strip()
     if not examples:
         raise UsageError(f"{path} holds no examples")
-    return Split(tuple(examples), {"empty texts": empty} if empty else {})
+    return Split(tuple(examples), {"empty texts": empty} if empty else {}, file.notes)
 
 
 def _format(file: DataFile) -> str:
@@ -90,8 +109,13 @@ def _format(file: DataFile) -> str:
     if re.match(r'\{\s*"', file.head) or ".json" in file.path.suffix.lower():
         return "jsonl"
     # Excel's "Unicode Text" is a table in a .txt file.
-    headings = [heading.strip('"') for heading in re.split("[\t,;|]", file.head.partition("\n")[0])]
-    return "table" if len(headings) > 1 and find_column(file, headings, "text") is not None else "text"
+    first = file.head.partition("\n")[0]
+    headings = [heading.strip('"') for heading in re.split("[\t,;|]", first)]
+    if len(headings) == 1 or find_column(file, headings, "text") is None:
+        return "text"
+    # A review may begin "Content, but".
+    sure = "\t" in first or file.options.columns or find_column(file, headings, "id") is not None
+    return "table" if sure or not re.search(r"\w[,;] \w", first) else "text"
 
 
 def _object(line: str) -> tuple[dict[str, Any], str | None]:

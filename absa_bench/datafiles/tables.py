@@ -2,10 +2,9 @@
 
 import csv
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any, NamedTuple
 
 from absa_bench.datafiles.file import DataFile, Role
@@ -36,7 +35,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 class Row(NamedTuple):
     number: int
     cells: list[Any]
-    """One for each heading: text, or a workbook's numbers and dates."""
+    """One for each heading, and any beyond them: text, or a workbook's numbers and dates."""
     fault: str | None
 
 
@@ -46,20 +45,31 @@ class _Layout(NamedTuple):
     source: str
     number: int
     headings: list[str]
+    rows_above: int
 
 
 class Table:
     def __init__(self, file: DataFile) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))
-        self.file, self._quoted = file, True
+        self.file, self._quoted, self._spaced = file, True, True
         self._layout = self._find_heading()
-        self.headings = self._layout.headings
+        self.headings, self.rows_above = self._layout.headings, self._layout.rows_above
         self.delimiter = "," if file.is_workbook else self._layout.source
-        if self.delimiter == "\t":  # Programs write TSV without quoting, and spreadsheets with it.
-            try:
-                deque(self._rows(self.delimiter), 0)
-            except UsageError:
-                self._quoted = False
+        if not file.is_workbook:
+            heading = next(islice(file.lines(), self._layout.number - 1, None))
+            self._spaced = f"{self.delimiter} " in heading or bool(
+                re.search(f'{re.escape(self.delimiter)} +"[^"{self.delimiter}\n]', file.head)
+            )
+            self._quoted = self.delimiter != "\t" or self._is_quoted_tsv()
+
+    def _is_quoted_tsv(self) -> bool:
+        """Programs write TSV without quoting, where one review may open a quote that a later one closes."""
+        try:
+            spans = sum("\t" in cell and "\n" in cell for _, cells in self._rows("\t") for cell in cells)
+        except UsageError:
+            return False
+        lines = (line for line in islice(self.file.lines(), self._layout.number, None) if line.strip())
+        return not spans or any(line.count("\t") != len(self.headings) - 1 for line in lines)
 
     def column(self, role: Role, suffix: str = "") -> int | None:
         """The index of the column with this role, or of the one whose name also ends in `suffix`."""
@@ -75,14 +85,17 @@ class Table:
         for number, cells in self._rows(self._layout.source):
             if number <= self._layout.number or not (cells or width == 1 or self.file.is_workbook):
                 continue
+            if width == 1 and not self.file.is_workbook:
+                cells = [self.delimiter.join(cells)]
+            extra = list(dropwhile(lambda cell: not cell_text(cell), cells[: width - 1 : -1]))[::-1]
             fault = None
-            if extra := [text for cell in cells[width:] if (text := cell_text(cell))]:
+            if extra and not self.file.is_workbook:
                 fault = (
                     f"the row has more cells than the heading ({', '.join(extra)}); is a text not in quotes?"
                 )
             if any(map(cell_text, cells)):
                 yield from (Row(blank, [""] * width, None) for blank in blanks)
-                yield Row(number, [*cells, *[""] * width][:width], fault)
+                yield Row(number, [*cells, *[""] * width][:width] + extra, fault)
                 blanks = []
             else:
                 blanks.append(number)
@@ -111,46 +124,61 @@ class Table:
 
     def _top(self, source: str) -> list[_Layout]:
         """The first rows that are not blank, as far as they can be read with this delimiter."""
-        top = []
+        top: list[_Layout] = []
         with suppress(csv.Error):
             for number, cells in islice(self._rows(source, strict=False), _ROWS_ABOVE_HEADING):
                 headings = list(map(cell_text, cells))
                 while self.file.is_workbook and headings and not headings[-1]:
                     headings.pop()
-                top += [_Layout(source, number, headings)] * any(headings)
+                top += [_Layout(source, number, headings, len(top))] * any(headings)
         return top
 
     def _heading_in(self, top: list[_Layout]) -> _Layout | None:
         """A title may be a usual name too, so the row that has the most of them wins."""
-        candidates = [each for each in top if _matches(self.file, each.headings, "text")]
-        return max(
-            candidates,
-            key=lambda each: sum(bool(_matches(self.file, each.headings, role)) for role in USUAL_NAMES),
-            default=None,
-        )
+
+        def names(row: _Layout) -> int:
+            return sum(bool(_matches(self.file, row.headings, role)) for role in USUAL_NAMES)
+
+        def could_be_data(row: _Layout) -> bool:
+            """A review may be a usual name as well, but then rows as full as its own stand above it."""
+            above = top[: row.rows_above]
+            full = [each for each in above if sum(map(bool, each.headings)) >= sum(map(bool, row.headings))]
+            titled = len(row.headings) == 1 and (len(above) == 1 or row.number > len(above) + 1)
+            return names(row) == 1 and bool(full) and not titled and "text" not in self.file.options.columns
+
+        candidates = [
+            row for row in top if _matches(self.file, row.headings, "text") and not could_be_data(row)
+        ]
+        return max(candidates, key=names, default=None)
 
     def _rows(self, source: str, strict: bool = True) -> Iterator[tuple[int, Sequence[Any]]]:
         if self.file.is_workbook:
             yield from enumerate(sheet_rows(self.file, source), start=1)
             return
+        line = ""
         quoting: Any = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
+        lines = (line := each for each in self.file.lines())
         reader = csv.reader(
-            self.file.lines(), delimiter=source, quoting=quoting, strict=strict, skipinitialspace=True
+            lines, delimiter=source, quoting=quoting, strict=strict, skipinitialspace=self._spaced
         )
-        number = 1
-        try:
-            for cells in reader:
-                yield (
-                    number,
-                    [cell[1:] if cell[:1] == "'" and inert(cell[1:]) == cell else cell for cell in cells],
-                )
-                number = reader.line_num + 1
-        except csv.Error as error:
-            if not strict:
-                raise
-            raise UsageError(
-                f"{self.file.path}:{number}: a quotation mark is not closed or not doubled ({error})"
-            ) from None
+        while True:
+            number = reader.line_num + 1
+            try:
+                cells = next(reader, None)
+            except csv.Error as error:
+                if not strict:
+                    raise
+                if reader.line_num > number or line.count('"') % 2:
+                    raise UsageError(
+                        f"{self.file.path}:{number}: a quotation mark is not closed or not doubled ({error})"
+                    ) from None
+                cells = line.rstrip("\n").split(source)  # Its quotation marks are the review's own.
+            if cells is None:
+                return
+            yield (
+                number,
+                [cell[1:] if cell[:1] == "'" and inert(cell[1:]) == cell else cell for cell in cells],
+            )
 
 
 def find_column(file: DataFile, headings: Sequence[str], role: Role, suffix: str = "") -> int | None:
@@ -165,7 +193,9 @@ def _matches(file: DataFile, headings: Sequence[str], role: Role, suffix: str = 
     if named and not suffix and named in headings:
         return [headings.index(named)]
     taken = {_plain(name) for other, name in file.options.columns.items() if other != role}
-    for names in [[_plain(named)]] if named else [usual[:1], usual[1:]]:
+    # A file of predictions may have the gold labels beside them.
+    own = [[mark + name for mark in ("predicted", "pred") for name in usual]] * file.predicted
+    for names in [[_plain(named)]] if named else [*own, usual[:1], usual[1:]]:
         wanted = {name + suffix for name in names} - taken
         if found := [index for index, heading in enumerate(headings) if _plain(heading) in wanted]:
             return found

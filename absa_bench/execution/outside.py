@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from absa_bench.components import Dataset
 from absa_bench.datafiles.file import FileOptions
 from absa_bench.datafiles.jsonl import example_row
 from absa_bench.errors import UsageError, unknown
-from absa_bench.examples import POLARITIES, Example, Prediction, text_identity
+from absa_bench.examples import IMPLICIT, POLARITIES, Example, Prediction, text_identity
 from absa_bench.execution.collecting import dataset_details, new_results, score_cell
 from absa_bench.execution.data import Loader
 from absa_bench.formats import Format
@@ -18,7 +19,7 @@ from absa_bench.reporting.directory import CellFiles, claim_directory, write_dir
 from absa_bench.reporting.ranking import build_leaderboard
 from absa_bench.reporting.results import OUTSIDE, CellResult, Conditions, Results
 from absa_bench.reporting.saved import RESULTS, read_runs
-from absa_bench.specs.building import build_one
+from absa_bench.specs.building import build_one, validate
 from absa_bench.specs.layers import Overrides, overridden
 from absa_bench.specs.schema import FOLDS
 from absa_bench.storage.keys import digest
@@ -47,11 +48,13 @@ def score(
     name: str | None = None,
     all_labels: bool = False,
     out: str | Path | None = None,
+    **file_options: Any,
 ) -> Score:
     """Score a file of predictions against a labelled file, or a dataset's test split.
 
     `set` gives the gold's options, such as `match.by`. With `out`, a run directory is written there, which
     `report` ranks beside the runs on the same test examples: apart, if it was trained on `all_labels`.
+    `file_options` are the `format`, `encoding`, `sheet` and `columns` of the predictions.
     """
     registry, path = Registry(), Path(predictions).expanduser()
     entry = {"use": str(gold)} if gold in registry.offers["dataset"] else {"use": "files", "file": Path(gold)}
@@ -61,7 +64,9 @@ def score(
         raise UsageError(unknown("split", split, splits))
     test = splits[split].examples[:limit]
     # How the gold file is laid out says nothing of the other, but a user's words for sentiment are the same.
-    options = FileOptions(polarities=getattr(dataset, "polarities", {}))
+    options = validate(
+        FileOptions, {"polarities": getattr(dataset, "polarities", {}), "blank": "no aspect"} | file_options
+    )
     answers = _lined_up(test, read_examples(path, options, predicted=True).examples, path, limit)
     _check_fields(answers, dataset, path)
     cell = CellResult(
@@ -121,12 +126,13 @@ def _lined_up(
     """By id where the ids are the gold's, or else by order. Either way, any texts must agree."""
     by_id = {row.id: row for row in rows}
     orders = [[by_id[each.id] for each in test]] if all(each.id in by_id for each in test) else []
-    orders += [list(rows[: len(test)])] if all(row.text for row in rows) else []
+    orders += [list(rows[: len(test)])] if all(row.text or not row.id for row in rows) else []
     if len(rows) < len(test) or (len(rows) > len(test) and limit is None):
         odd = sorted(by_id.keys() ^ {each.id for each in test})
         such = f" (the id '{odd[0]}' is in only one)" if len(odd) == abs(len(rows) - len(test)) else ""
+        advice = ". To score a whole published file, name that file as the gold" * (len(rows) > len(test))
         raise UsageError(
-            f"{file} has {len(rows)} examples and the gold has {len(test)}{such}; each needs one row"
+            f"{file} has {len(rows)} examples and the gold has {len(test)}{such}; each needs one row{advice}"
         )
     lacking = next((each.id for each in test if each.id not in by_id), None)
     problem = f"it has no id '{lacking}', and no texts to go by"
@@ -138,11 +144,27 @@ def _lined_up(
             if row.text and text_identity(row.text) != text_identity(each.text)
         ]
         if not differing:
+            _check_aspects([(each, row) for each, row in pairs if not row.text], file)
             return [_prediction(each, row) for each, row in pairs]
         if not number:
             each, row = differing[0]
             problem = f'for the example \'{each.id}\', "{each.text[:60]}", it has "{row.text[:60]}"'
     raise UsageError(f"{file} does not line up with the gold: {problem}")
+
+
+def _check_aspects(pairs: list[tuple[Example, Example]], file: Path) -> None:
+    """Rows without texts show that they are out of line by naming what is not in their sentences."""
+    inside = [
+        text_identity(label.aspect) in text_identity(example.text)
+        for example, row in pairs
+        for label in row.labels
+        if label.aspect != IMPLICIT
+    ]
+    if sum(inside) < len(inside) / 2:
+        raise UsageError(
+            f"{file} does not line up with the gold: only {sum(inside)} of its {len(inside)} aspects are in"
+            " their sentences. Check its ids and its order; if they are right, add each row's `text`"
+        )
 
 
 def _prediction(example: Example, row: Example) -> Prediction:

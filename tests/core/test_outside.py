@@ -48,7 +48,8 @@ def test_rows_line_up_by_id_or_by_text_and_a_malformed_label_is_wrong(rows, rule
         ([*ANSWERS, ANSWERS[0] | {"id": "3"}], "has 4 examples"),
         ([*ANSWERS[:2], ANSWERS[2] | {"text": "Other"}], "for the example '2'"),
         (without("id")[::-1], "does not line up"),
-        ([{"labels": []}] * 3, "no id '0', and no texts"),
+        ([{"id": f"x{at}", "labels": []} for at in range(3)], "no id '0', and no texts"),
+        ([{"labels": row["labels"]} for row in ANSWERS[::-1][1:] + ANSWERS[2:]], "only 0 of its 2 aspects"),
         (
             [row | {"labels": [{"aspect": "a", "polarity": 2}]} for row in ANSWERS],
             "no polarity that is positive",
@@ -58,6 +59,29 @@ def test_rows_line_up_by_id_or_by_text_and_a_malformed_label_is_wrong(rows, rule
 def test_what_does_not_line_up_is_refused(rows, message):
     with pytest.raises(UsageError, match=message):
         scored(rows)
+
+
+def test_rows_with_neither_id_nor_text_go_by_order_whatever_the_golds_ids():
+    gold = save("id,text,labels\n2,Good soup,soup: pos\n1,Bad tea,tea: neg\n", "gold.csv")
+    rows = [
+        {"labels": [{"aspect": "soup", "polarity": "pos"}]},
+        {"labels": [{"aspect": "tea", "polarity": "neg"}]},
+    ]
+    assert score(gold, save("\n".join(map(json.dumps, rows)), "theirs.jsonl")).metrics["f1"] == 100
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "text,labels,predicted_labels\nGood soup,soup: pos,soup: pos\nBad tea,tea: neg,tea: pos",
+        "text,aspect,polarity,labels,flags\nGood soup,soup,pos,soup: pos,\nBad tea,tea,neg,tea: pos,",
+        "text,aspect,polarity,pred aspect,pred polarity\nGood soup,soup,pos,soup,pos\nBad tea,tea,neg,tea,pos",
+        "text,aspect,polarity,predicted polarity\nGood soup,soup,pos,pos\nBad tea,tea,neg,pos",
+    ],
+)
+def test_gold_columns_beside_the_predictions_are_not_scored(table):
+    gold = save("text,labels\nGood soup,soup: pos\nBad tea,tea: neg\n", "gold.csv")
+    assert score(gold, save(table, "theirs.csv")).metrics["f1"] == 50
 
 
 def test_a_runs_own_predictions_get_its_score_and_its_interval(server):

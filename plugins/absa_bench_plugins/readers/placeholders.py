@@ -25,6 +25,8 @@ class ThreeLine(Reader):
         # Most files count from -1. Some count from 0, and then they have a 2.
         codes = {group[2][1] for group in groups if len(group) > 2}
         scale = FROM_ZERO if "2" in codes and "-1" not in codes else SIGNED
+        if codes == {"0", "1"} and len(groups) >= 20:  # Either scale would have shown its third value.
+            scale = {}
         records = []
         for group in groups:
             with file.at(place := group[0][0]):

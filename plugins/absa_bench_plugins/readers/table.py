@@ -16,6 +16,8 @@ _PAIR = re.compile(
     r"\s*(?P<aspect>[^;\n|]{1,200}?)\s*(?:[:=]\s*(?P<bare>[-+]?\w+)|\((?P<bracketed>[-+]?\w+)\))\s*(?:[;,\n|]|\Z)"
 )
 _SEPARATORS = ";\n|,"
+_OF_A_REVIEW: tuple[Literal["text", "id", "image"], ...] = ("text", "id", "image")
+_POLARITY_AFTER = re.compile(r"[:=(]\s*(pos|neu|neg)(itive|tral|ative)?\)?\s*([;,\n|]|\Z)", re.I)
 
 Cells = dict[str, str]
 
@@ -29,8 +31,11 @@ class Spreadsheet(Reader):
     def read(self, file: DataFile) -> list[Record]:
         table = Table(file)
         groups = _label_columns(table)
-        records, blanks = [], set()
-        for record, is_blank in _rows(table, groups):
+        own = {role: index for role in _OF_A_REVIEW if (index := table.column(role)) is not None}
+        file.layout = _layout(table, [own, *groups])
+        records = [Record(0, None, None, left_out=["rows above the heading"] * table.rows_above)]
+        blanks = set()
+        for record, is_blank in _rows(table, own, groups):
             records.append(record)
             blanks |= {record.place} if is_blank else set()
         if file.options.blank == "unlabelled":
@@ -38,22 +43,61 @@ class Spreadsheet(Reader):
                 replace(each, labels=None, left_out=["unlabelled rows"]) if each.place in blanks else each
                 for each in records
             ]
-        elif not file.options.blank and len(blanks) > max(20, len(records) / 2):
+        elif not file.options.blank and len(blanks) > max(20, (rows := len(records) - 1) / 2):
             raise UsageError(
-                f"{file.path}: {len(blanks)} of {len(records)} rows have no label. Say whether they"
+                f"{file.path}: {len(blanks)} of {rows} rows have no label. Say whether they"
                 " are yet to be labelled (`blank: unlabelled`) or have nothing to label (`blank: no aspect`)"
             )
-        if all(len(record.labels or ()) <= 1 for record in records):
-            # Ids that repeat are those of reviews. Others may only count the rows.
-            shared = Counter(record.id for record in records if record.id).most_common(1)
-            records = merged(records, lambda record: record.id if shared and shared[0][1] > 1 else None)
-        return with_distinct_ids(records)
+        # Ids that repeat are those of reviews. Others may only count the rows, if each row is one label.
+        repeated = any(count > 1 for count in Counter(each.id for each in records if each.id).values())
+        by_label = len(groups) == 1 and "polarity" in groups[0]
+        lists = {each.place for each in records if len(each.labels or ()) > 1 or not by_label}
+        return with_distinct_ids(
+            merged(records, lambda each: each.id if repeated else each.place if each.place in lists else None)
+        )
+
+
+def _layout(table: Table, groups: list[dict[str, int]]) -> str:
+    roles = {index: role for group in groups for role, index in group.items()}
+    used = ", ".join(f"{role} from '{table.headings[index]}'" for index, role in roles.items())
+    unused = [f"'{name}'" for index, name in enumerate(table.headings) if name and index not in roles]
+    return used + f"; not used: {', '.join(unused[:20])}" * bool(unused)
 
 
 def _label_columns(table: Table) -> list[dict[str, int]]:
     """A column that lists all the labels, or the columns of one label, or those numbered for several."""
-    if (listed := table.column("labels")) is not None and "aspect" not in table.file.options.columns:
+    named, listed = table.file.options.columns, table.column("labels")
+    if listed is not None and "labels" in named:
         return [{"aspect": listed}]
+    groups = _groups(table)
+    if listed is None or "aspect" in named or not groups:
+        if not (groups := groups or [{"aspect": index} for index in [listed] if index is not None]):
+            raise UsageError(
+                f"{table.file.path} has no column of aspects among: {', '.join(table.headings[:20])}."
+                " Name it with `columns: {aspect: NAME}`, or on the command line `--column aspect=NAME`"
+            )
+        return groups
+    aspect = groups[0]["aspect"]
+    # `predict` puts its `labels` before `flags`, and keeps any gold columns.
+    ours = "".join(table.headings[listed + 1 : listed + 2]).endswith("flags")
+    if table.file.predicted and (ours or _is_predicted(table, listed) or _is_predicted(table, aspect)):
+        return groups if _is_predicted(table, aspect) and not ours else [{"aspect": listed}]
+    lists, aspects = ({cell_text(row.cells[at]) for row in table.rows()} - {""} for at in (listed, aspect))
+    if not (lists and aspects):
+        return [{"aspect": listed}] if lists else groups
+    if "polarity" not in groups[0] and all(re.fullmatch(r"[-+]?[\w.]+", each) for each in lists):
+        return [groups[0] | {"polarity": listed}]
+    raise UsageError(
+        f"{table.file.path}: '{table.headings[listed]}' and '{table.headings[aspect]}' could each hold the"
+        " labels; name one with `columns: {labels: NAME}` or `{aspect: NAME}`, or with `--column`"
+    )
+
+
+def _is_predicted(table: Table, index: int) -> bool:
+    return table.headings[index].lower().startswith("pred")
+
+
+def _groups(table: Table) -> list[dict[str, int]]:
     numbers = sorted(
         {found[0] for heading in table.headings if (found := re.search(r"\d+$", heading))}, key=int
     )
@@ -61,21 +105,25 @@ def _label_columns(table: Table) -> list[dict[str, int]]:
         {part: index for part in get_args(Part) if (index := table.column(part, suffix)) is not None}
         for suffix in ["", *numbers]
     ]
-    if not (groups := [group for group in groups if "aspect" in group]):
-        raise UsageError(
-            f"{table.file.path} has no column of aspects among: {', '.join(table.headings[:20])}."
-            " Name it with `columns: {aspect: NAME}`, or on the command line `--column aspect=NAME`"
-        )
+    for group in (groups := [group for group in groups if "aspect" in group]):
+        if not {"start", "end"} <= group.keys():  # A lone `from` is a sender.
+            group.pop("start", None)
+            group.pop("end", None)
+        if table.file.predicted and _is_predicted(
+            table, group["aspect"]
+        ):  # The other columns are the gold's.
+            for part in [part for part, index in group.items() if not _is_predicted(table, index)]:
+                del group[part]
     return groups
 
 
-def _rows(table: Table, groups: list[dict[str, int]]) -> Iterator[tuple[Record, bool]]:
+def _rows(table: Table, own: dict[str, int], groups: list[dict[str, int]]) -> Iterator[tuple[Record, bool]]:
     """Each row's record, and whether its label cells are all blank."""
-    own = [table.column(role) for role in ("text", "id", "image")]
     above = Record(0, None, ())
     for row in table.rows():
         cells = list(map(cell_text, row.cells))
-        text, id, image = (None if index is None else cells[index] or None for index in own)
+        text, id, image = (cells[own[role]] or None if role in own else None for role in _OF_A_REVIEW)
+        place: int | str = row.number
         found = [{part: cells[index] for part, index in group.items()} for group in groups]
         with table.file.at(row.number):
             if row.fault:
@@ -90,11 +138,14 @@ def _rows(table: Table, groups: list[dict[str, int]]) -> Iterator[tuple[Record, 
                 )
                 if not (above.text and id in (None, above.id) and (id or fits)):
                     raise ValueError("the row has a label but no text")
-                text, id, image = above.text, above.id, above.image
+                text, id, image, place = above.text, above.id, above.image, above.place
+            elif text and any(label.start is not None for label in labels):  # Offsets count leading spaces.
+                text = str(row.cells[own["text"]]).rstrip()
+            id = id or (above.id if text == above.text else None)
         if not text:
             yield Record(row.number, None, None, left_out=["rows without a text"]), False
             continue
-        above = Record(row.number, text, labels, id, image)
+        above = Record(place, text, labels, id, image)
         yield above, not any(each["aspect"] or each.get("polarity") for each in found)
 
 
@@ -102,12 +153,18 @@ def _labels(cells: Cells, text: str) -> list[Label]:
     aspect, polarity = cells["aspect"], cells.get("polarity")
     if aspect.lower() in _NOTHING and (polarity or "").lower() in _NOTHING:
         return []
-    if polarity is None:
+    # Beside a cell of pairs, a column of polarities is of the whole review.
+    if polarity is None or (
+        _POLARITY_AFTER.search(aspect) and text_identity(aspect) not in text_identity(text)
+    ):
         return _listed(aspect, text)
+    filled = {part: cell for part, cell in cells.items() if cell or part == "aspect"}
     if polarity.startswith("["):
-        return _zipped(*([str(each) for each in literal(cell)] for cell in (aspect, polarity)))
+        return _zipped(
+            {part: [*map(str, literal(cell))] if cell[:1] == "[" else [cell] for part, cell in filled.items()}
+        )
     if separator := next((each for each in _SEPARATORS if each in polarity), None):
-        return _zipped(aspect.rstrip(separator).split(separator), polarity.rstrip(separator).split(separator))
+        return _zipped({part: cell.rstrip(separator).split(separator) for part, cell in filled.items()})
     given = {part: value for part, value in cells.items() if value} | {
         "polarity": re.sub(r"\.0$", "", polarity)
     }
@@ -120,10 +177,14 @@ def _labels(cells: Cells, text: str) -> list[Label]:
     return [LabelRow.model_validate(given).label]
 
 
-def _zipped(aspects: list[str], polarities: list[str]) -> list[Label]:
-    if len(aspects) != len(polarities):
-        raise ValueError(f"the row has {len(aspects)} aspects and {len(polarities)} polarities")
-    return list(map(Label, aspects, polarities))
+def _zipped(lists: dict[str, list[str]]) -> list[Label]:
+    """One opinion or category may serve all the labels."""
+    count = len(lists["polarity"])
+    for part, values in lists.items():
+        if len(values) != count and not (len(values) == 1 and part in ("opinion", "category")):
+            raise ValueError(f"the row has {count} polarities, and {len(values)} of `{part}`")
+    rows = ({part: values[at % len(values)].strip() for part, values in lists.items()} for at in range(count))
+    return [LabelRow.model_validate(row).label for row in rows]
 
 
 def _listed(cell: str, text: str) -> list[Label]:

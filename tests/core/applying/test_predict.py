@@ -144,6 +144,39 @@ def test_a_workbook_keeps_its_types_and_gains_no_formula():
 
 
 @pytest.mark.usefixtures("spotter")
+def test_no_review_is_taken_for_a_heading_and_none_is_cut():
+    for name, content in {
+        "a.txt": "Content, but bad tea\nGood soup, bad wine",
+        "b.csv": "review\nContent, but bad tea\nGood soup, bad wine",
+    }.items():
+        predict("run", save(content, name), "out.jsonl")
+        assert [row["text"] for row in lines("out.jsonl")] == ["Content, but bad tea", "Good soup, bad wine"]
+    for content in (
+        "id,type,Kommentar\n1,post,a\n2,review,b\n3,post,c",
+        "Good tea\nBad tea\nFeedback\nGood soup",
+    ):
+        with pytest.raises(UsageError, match="no column headed"):
+            predict("run", save(content, "c.csv"), "out.jsonl")
+
+
+@pytest.mark.usefixtures("spotter")
+def test_guesses_are_reported_and_long_ids_and_blanks_survive():
+    Path("in.csv").write_bytes("May\nid,text\n1,The café has good crème brûlée\n".encode("cp1252"))
+    guess, title = predict("run", "in.csv", "out.csv").notes
+    assert ("Western Windows" in guess, title) == (True, "in.csv: 1 row above the heading left out")
+    reviews = save('{"id": 1234567890123456789, "text": "a"}\n{"review": "a", "comment": "b"}', "in.jsonl")
+    assert predict("run", reviews, "out.xlsx").failed == 1
+    assert load_workbook("out.xlsx").active["A2"].value == "1234567890123456789"
+    assert absa_bench.load("run").predict([None, float("nan")]) == [absa_bench.Labelled()] * 2
+
+
+@pytest.mark.usefixtures("spotter")
+def test_a_fault_of_every_row_stops_the_job():
+    with pytest.raises(absa_bench.AbsaBenchError, match="100 rows in a row failed"):
+        predict("run", save("\n".join(f"poison {at}" for at in range(100)), "in.txt"), "out.csv")
+
+
+@pytest.mark.usefixtures("spotter")
 def test_a_killed_job_resumes_and_repeats_only_its_last_batch():
     reviews = save("\n".join(f"good dish{number}" for number in range(3500)), "in.txt")
     assert cli("predict", "run", reviews, "-o", "out.csv", env={"DIE_ON": "good dish2500"}).returncode == -9
@@ -205,6 +238,10 @@ def test_the_system_is_chosen_on_dev_or_in_cross_validation_and_never_on_test():
     assert absa_bench.load("dev").recipe.name == "knows dev"
     contest("crossed", systems, datasets=[write_examples("all.jsonl", wrong_from_10)])
     assert absa_bench.load("crossed").recipe.name == "knows dev"
+    contest("trial", systems, datasets=["all.jsonl"], limit=2)
+    assert absa_bench.load("trial").recipe.reason.endswith(
+        "only the first 2 of 20 test examples; it cannot be told apart from knows test"
+    )
     contest("neither", systems)
     with pytest.raises(UsageError, match="test scores must not choose it"):
         absa_bench.load("neither")
@@ -219,7 +256,7 @@ def test_the_system_is_chosen_on_dev_or_in_cross_validation_and_never_on_test():
 def test_a_request_that_a_server_refuses_fails_its_row_alone_and_is_the_only_one_sent_again(server):
     run(icl_spec(server.llm()), out="run")
     server.script = lambda call: error(400, "no") if "rude" in call.review else "[[tea, positive]]"
-    reviews = save("Nice tea.\nA rude word.\nNice tea. More tea.", "in.txt")
+    reviews = save("Nice tea.\nA rude word.\nNice tea. More tea" + ", and more" * 30, "in.txt")
     assert predict("run", reviews, "out.jsonl").failed == 1
     assert [len(row["labels"]) for row in lines("out.jsonl")] == [1, 0, 2]
     server.calls.clear()

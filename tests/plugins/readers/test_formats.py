@@ -69,7 +69,7 @@ def read(content, **options):
 def test_each_format_is_recognised_and_gives_the_same_example(name, content, save):
     split = read(save(content))
     (example,) = split.examples
-    assert (split.format, example.text) == (name, TEXT)
+    assert (split.format.partition(":")[0], example.text) == (name, TEXT)
     assert [(label.aspect, label.polarity) for label in example.labels] == PAIRS
     assert all(
         label.start is None or TEXT[label.start : label.end] == label.aspect for label in example.labels

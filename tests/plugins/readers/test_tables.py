@@ -68,6 +68,12 @@ VARIANTS = {
     "signed numbers": [ROWS[0], [*ROWS[1][:3], "1.0"], [*ROWS[2][:3], "-1"], ROWS[3]],
     "sorted by aspect": [ROWS[0], ROWS[1], ROWS[3], ROWS[2]],
     "text written once": [*ROWS[:2], ["", "", *ROWS[2][2:]], ROWS[3]],
+    "id written once": [*ROWS[:2], ["", *ROWS[2][1:]], ROWS[3]],
+    "a sender": [[*ROWS[0], "from"], *([*row, "Ann"] for row in ROWS[1:])],
+    "an empty column of labels": [[*ROWS[0], "labels"], *ROWS[1:]],
+    "polarities headed labels": [[*ROWS[0][:3], "labels"], *ROWS[1:]],
+    "a remark in the margin": workbook([*ROWS[:3], [*ROWS[3], "", "ask Ann"]]),
+    "pairs beside a rating": one_row(["aspects", "sentiment"], "Crème brûlée: positive; staff: negative", "neutral"),
     "workbook": workbook([["Notes"]], [["Our labels"], [], *ROWS]),
     "ids as numbers": workbook(ROWS, change=numeric_ids),
     "pairs in a cell": one_row(["labels"], "Crème brûlée: positive; staff: NEG"),
@@ -86,6 +92,42 @@ def test_a_table_as_people_save_it(variant):
 def test_a_tsv_that_no_program_quoted():
     content = b'text\taspect\tpolarity\n"Best soup ever\tsoup\tpos\nA 13" screen\tscreen\tneu\n'
     assert [text for _, text, _ in read(content)] == ['"Best soup ever', 'A 13" screen']
+
+
+def test_quotes_that_are_the_reviews_own_swallow_no_row():
+    content = b'text\taspect\tpolarity\n"Best soup\tsoup\tpos\nTea\tTea\tneu\nscreen 15"\tscreen\tneu\n'
+    assert [text for _, text, _ in read(content)] == ['"Best soup', "Tea", 'screen 15"']
+    assert read(b'text,aspect,polarity\n"Best" soup,soup,pos\n')[0][1] == '"Best" soup'
+
+
+@pytest.mark.parametrize("ids", [[1, 1, 2], ["", "", ""]])
+def test_one_row_with_two_labels_splits_no_other_review(ids):
+    rows = [
+        ["Soup, staff", "Soup", "pos"],
+        ["Soup, staff", "staff", "neg"],
+        ["Wine, beer", "Wine; beer", "pos"],
+    ]
+    found = read([ROWS[0], *([id, *row] for id, row in zip(ids, rows, strict=True))])
+    assert [len(labels) for _, _, labels in found] == [2, 2]
+
+
+def test_offsets_count_leading_spaces_and_lists_keep_their_categories():
+    read(
+        [
+            ["text", "aspect", "polarity", "start", "end", "category"],
+            ["  Tea", "Tea", "pos", 2, 5],
+            ["Tea, cup", "Tea; cup", "pos; neg", "", "", "A; B"],
+        ]
+    )
+    first, second = read_examples("file").examples
+    assert (first.labels[0].start, [label.category for label in second.labels]) == (2, ["A", "B"])
+
+
+def test_data_says_which_columns_and_rows_it_passed_over():
+    read([["Our labels"], [*ROWS[0], "second aspect"], *ROWS[1:]])
+    shown = cli("data", "file").stdout
+    assert "aspect from 'aspect', polarity from 'polarity'; not used: 'second aspect'" in shown
+    assert "rows above the heading: 1" in shown
 
 
 def test_reviews_in_the_same_words_stay_apart_and_labels_with_their_own_ids_join():
@@ -116,6 +158,11 @@ def test_reviews_in_the_same_words_stay_apart_and_labels_with_their_own_ids_join
             [ROWS[0], [*ROWS[1][:3], 1], [*ROWS[2][:3], 0], ROWS[3]],
             "file:2: unknown polarity '1'",
             {"polarities": {1: "positive", 0: "negative"}},
+        ),
+        (
+            [[*ROWS[0], "labels"], *([*row, "a: pos"] for row in ROWS[1:])],
+            "could each hold the labels",
+            {"columns": {"aspect": "aspect"}},
         ),
         (workbook(ROWS, ROWS[:2]), "several sheets", {"sheet": "sheet 1"}),
     ],
