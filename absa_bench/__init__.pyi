@@ -4,6 +4,11 @@ from .applying.labeller import export as export
 from .applying.labeller import load as load
 from .applying.predicting import PredictSummary as PredictSummary
 from .applying.predicting import predict as predict
+from .authoring.checking import PluginCheck as PluginCheck
+from .authoring.checking import assert_conforms as assert_conforms
+from .authoring.checking import check_plugin as check_plugin
+from .authoring.scaffolding import new_plugin as new_plugin
+from .authoring.schema import spec_schema as spec_schema
 from .catalogue import data as data
 from .catalogue import list_components as list_components
 from .components import LLM as LLM
@@ -35,6 +40,7 @@ from .errors import DoesNotFitError as DoesNotFitError
 from .errors import StorageError as StorageError
 from .errors import UnavailableError as UnavailableError
 from .errors import UsageError as UsageError
+from .errors import WorkerLostError as WorkerLostError
 from .examples import IMPLICIT as IMPLICIT
 from .examples import POLARITIES as POLARITIES
 from .examples import Example as Example
@@ -55,10 +61,14 @@ from .execution.dry_run import plan as plan
 from .execution.outside import Score as Score
 from .execution.outside import score as score
 from .execution.runner import run as run
+from .executors import Cluster as Cluster
+from .executors import Executor as Executor
+from .executors import Worker as Worker
 from .formats import Format as Format
 from .formats import Reader as Reader
 from .hooks import hookimpl as hookimpl
 from .reading import read_examples as read_examples
+from .registry.local import local_plugins as local_plugins
 from .reporting.leaderboard import Column as Column
 from .reporting.leaderboard import Entry as Entry
 from .reporting.leaderboard import Leaderboard as Leaderboard

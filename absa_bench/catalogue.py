@@ -1,6 +1,7 @@
 """Look at what is installed: the components, and the contents of a dataset."""
 
 import inspect
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType, UnionType
@@ -15,10 +16,14 @@ from absa_bench.datafiles.jsonl import dump_rows, example_row
 from absa_bench.datafiles.summary import DataSummary, summarise
 from absa_bench.errors import UsageError, unknown
 from absa_bench.examples import Split
-from absa_bench.reading import read_examples
+from absa_bench.reading import names_dataset, read_examples
 from absa_bench.registry import KINDS, Registry
+from absa_bench.registry.lookup import package_of
+from absa_bench.registry.offers import Offer, kind_named
 from absa_bench.specs.building import build_one, validate
 from absa_bench.storage.files import write_files
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,11 @@ class ComponentInfo:
 
 def list_components(kind: str | None = None) -> list[ComponentInfo]:
     """The installed components, of every kind or of one, such as dataset, retriever, llm or head."""
-    kinds = list(KINDS) if kind is None else [kind.lower().removesuffix("s")]
-    if kinds[0] not in KINDS:
-        raise UsageError(unknown("kind", kind, KINDS))
     registry = Registry()
-    return [_describe(registry, each, name) for each in kinds for name in sorted(registry.offers[each])]
+    for entry in registry.slow:
+        log.warning("%s is slow to import, so its components are not listed", package_of(entry))
+    kinds = KINDS if kind is None else [kind_named(kind)]
+    return [_describe(registry, offer) for each in kinds for offer in registry.every(each)]
 
 
 def data(
@@ -60,9 +65,9 @@ def data(
     `file_options` are those of a spec's own files: format, encoding, sheet, columns, polarities and blank.
     """
     registry, path = Registry(), Path(name_or_file).expanduser()
-    if name_or_file in registry.offers["dataset"]:
+    if names_dataset(registry, name_or_file):
         dataset = build_one(registry, Dataset, {"use": name_or_file})
-        description, splits = _summary(type(dataset)), dict(dataset.load())
+        description, splits = summary_of(type(dataset)), dict(dataset.load())
     elif path.exists() or path.suffix:
         options = validate(FileOptions, file_options)
         splits = {"all": read_examples(path, options)}
@@ -92,8 +97,8 @@ def _export(splits: dict[str, Split], target: Path) -> None:
     write_files({target: content})
 
 
-def _describe(registry: Registry, kind: str, name: str) -> ComponentInfo:
-    package = ", ".join(offer.package for offer in registry.offers[kind][name])
+def _describe(registry: Registry, offer: Offer) -> ComponentInfo:
+    kind, name, package = offer.kind, registry.name_of(offer), offer.package
     try:
         cls = registry.load(kind, name)
     except UsageError as error:
@@ -104,21 +109,21 @@ def _describe(registry: Registry, kind: str, name: str) -> ComponentInfo:
             _type_name(field.annotation),
             field.is_required(),
             None if field.is_required() else to_jsonable_python(field.get_default(call_default_factory=True)),
-            _help(cls, option),
+            option_help(cls, option),
         )
         for option, field in cls.model_fields.items()
         if option not in Component.model_fields
     ]
-    return ComponentInfo(kind, name, package, _summary(cls), options)
+    return ComponentInfo(kind, name, package, summary_of(cls), options)
 
 
-def _help(cls: type[Component], option: str) -> str:
+def option_help(cls: type[Component], option: str) -> str:
     """An option that only gets a new default keeps its base class's help."""
     fields = [base.model_fields.get(option) for base in cls.__mro__ if issubclass(base, BaseModel)]
     return " ".join(next((field.description for field in fields if field and field.description), "").split())
 
 
-def _summary(cls: type) -> str:
+def summary_of(cls: type) -> str:
     return " ".join(inspect.cleandoc(cls.__doc__ or "").partition("\n\n")[0].split())
 
 

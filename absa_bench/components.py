@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from time import time
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -47,12 +48,18 @@ class Component(Options):
     harmless: ClassVar[frozenset[str]] = frozenset()
     """Options that cannot change a result. Every other option is part of the store's key."""
 
+    defined_at: ClassVar[float] = 0.0
+
     use: str = ""
     """The name that the component is registered under."""
     name: str | None = Field(None, min_length=1)
     """What results call it."""
     note: str | None = None
     """A caveat shown beside every score it contributes to, such as "stand-in for LLaMA-13B"."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.defined_at = time()  # To tell whether its file has been edited since.
 
     @property
     def title(self) -> str:
@@ -104,6 +111,10 @@ class Component(Options):
 
     def check(self, task: Task) -> None:
         """Raise `UsageError` now, before any work, if this cannot run here on `task`."""
+
+    def gpus(self) -> int:
+        """How many GPUs a cluster's worker needs for it, if they are like the one that is visible here."""
+        return 0
 
     def downloads(self) -> Iterable[str]:
         """The large things that running would download first."""
@@ -236,7 +247,7 @@ class Head(Trainable):
 
     @abstractmethod
     def predict(self, queries: Sequence[Query], context: "Context") -> Iterable[Prediction]:
-        """One prediction for each query, in order."""
+        """One prediction for each query, in order. None may depend on the other queries."""
 
     def classify(
         self, queries: Sequence[Query], aspects: Sequence[Sequence[Span]], context: "Context"

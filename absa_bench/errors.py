@@ -24,6 +24,10 @@ class StorageError(AbsaBenchError):
     """Work cannot be saved, so the whole run stops."""
 
 
+class WorkerLostError(AbsaBenchError):
+    """An executor's worker has died, so its step runs again on another."""
+
+
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     """Say that `name` is not valid, with the nearest name that is, or else with all of them."""
     names = sorted(set(valid))

@@ -1,10 +1,11 @@
 """The hooks that a plugin, found in the `absa_bench` entry-point group, may implement.
 
-Each returns a mapping from the name that specs use to the class, written as `"module:Class"`. The module is
-imported only when a spec uses that name.
+All but the last return a mapping from the name that specs use to the class, written as `"module:Class"`. The
+module is imported only when a spec uses that name.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import pluggy
 
@@ -53,4 +54,16 @@ def absa_bench_readers() -> Mapping[str, str]:
 @hookspec
 def absa_bench_formats() -> Mapping[str, str]:
     """Name `Format` classes: ways to write a leaderboard. A name is also the suffix of its files."""
+    raise NotImplementedError
+
+
+@hookspec
+def absa_bench_executors() -> Mapping[str, str]:
+    """Name `Executor` classes: places where work runs."""
+    raise NotImplementedError
+
+
+@hookspec
+def absa_bench_trials() -> Mapping[str, Mapping[str, Any]]:
+    """Give, by name, options for `plugin check`: any that a component needs, and what makes it quick."""
     raise NotImplementedError

@@ -23,13 +23,20 @@ def read_examples(path: str | Path, options: FileOptions | None = None, *, predi
     return replace(split, format=": ".join(filter(None, [name, file.layout])), notes=file.notes)
 
 
+def names_dataset(registry: Registry, given: str | Path) -> bool:
+    """Rather than a file."""
+    if not isinstance(given, str):
+        return False
+    return given in registry.offers["dataset"] or (not Path(given).suffix and registry.has("dataset", given))
+
+
 def _reader(registry: Registry, name: str) -> Reader:
     return cast(Reader, registry.load("reader", name)(use=name))
 
 
 def _recognised(file: DataFile, registry: Registry) -> str:
     claims = []
-    for name in sorted(registry.offers["reader"]) if file.head or file.is_workbook else ():
+    for name in map(registry.name_of, registry.every("reader")) if file.head or file.is_workbook else ():
         try:
             claims += [name] * _reader(registry, name).recognises(file)
         except Exception as error:

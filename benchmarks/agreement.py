@@ -12,6 +12,7 @@ from scipy.stats import spearmanr
 from absa_bench import Request
 from absa_bench.execution.context import Services, StoredContext
 from absa_bench.execution.planning import survey
+from absa_bench.execution.site import Site
 from absa_bench.execution.spending import Budget
 from absa_bench.specs.grid import load_grid
 
@@ -21,7 +22,7 @@ HELD_OUT, SHOTS = 40, 4
 def fitted_retriever(dataset, name, overrides):
     grid = load_grid("table3", "cpu", overrides, {"dataset": dataset, "retriever": name, "shots": 4}, None)
     services = Services.open(True, Budget(None))
-    (job,) = survey(grid, services.store, services.keys).jobs.values()
+    (job,) = survey(grid, Site(services)).jobs.values()
     retriever = job.cell.system.head.retriever
     return retriever, StoredContext(services, job.data.material, frozenset(), 0).fit(retriever, 0)
 

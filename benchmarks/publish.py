@@ -1,6 +1,6 @@
-"""Keep the docs' figures equal to the results in benchmarks/results.
+"""Keep the docs equal to the results in benchmarks/results, and to the options classes.
 
-    python benchmarks/publish.py                       rewrite the figures and the README's screenshot
+    python benchmarks/publish.py                       rewrite what is generated
     python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without their paths
 
 A page asks for figures with `<!-- figures: FUNCTION ARGUMENT... -->`, and ends them with `<!-- end -->`.
@@ -12,6 +12,8 @@ import json
 import re
 import shutil
 import sys
+from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
@@ -22,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks/results"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCREENSHOT = ROOT / "docs/leaderboard.png"
+SCHEMA = ROOT / "docs/spec.schema.json"
 ABSOLUTE_PATH = re.compile(r'"/(?:[^"/]+/)+([^"/]+)"')
 
 _BLOCK = re.compile(r"(<!-- figures: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -60,6 +63,38 @@ def headline():
     openvino, lm_eval = (_ratio(run["result"], peer) for peer in ("openvino", "lm-eval"))
     peers = f"{openvino} the speed of OpenVINO GenAI and {lm_eval} that of lm-eval"
     return f"On two CPU cores, {model} answers a grid of {prompts} prompts at {peers}.\n"
+
+
+def source(file):
+    return f"```{'toml' if file.endswith('.toml') else 'python'}\n# {file}\n{(ROOT / file).read_text()}```\n"
+
+
+def components():
+    def cell(text):
+        return text.replace("|", "\\|")
+
+    parts = []
+    for kind, own in groupby(absa_bench.list_components(), lambda each: each.kind):
+        parts.append(f"## {kind.replace('_', ' ').capitalize()}s\n".replace("Llm", "LLM"))
+        described = {}
+        for each in (each for each in own if each.package == "absa-bench"):
+            # Options are spelt out once, under the first component that has them as they are here.
+            rows, shared = [], defaultdict(list)
+            for option in each.options:
+                default = "required" if option.required else f"`{json.dumps(option.default)}`"
+                row = (f"`{option.name}`", cell(option.type), cell(default), cell(option.help))
+                if (first := described.setdefault(row, each.name)) == each.name:
+                    rows.append(row)
+                else:
+                    shared[first].append(row[0])
+            parts += [f"### `{each.name}`\n", each.summary + "\n"]
+            parts += [_table(["option", "type", "default", "meaning"], rows)] * bool(rows)
+            parts += [f"As in `{first}`: {', '.join(names)}.\n" for first, names in shared.items()]
+    return "\n".join(parts)
+
+
+def schema():
+    return json.dumps(absa_bench.spec_schema(), separators=(",", ":"), ensure_ascii=False) + "\n"
 
 
 def calibration():
@@ -145,5 +180,6 @@ if __name__ == "__main__":
         keep(*sys.argv[1:])
     for page in PAGES:
         page.write_text(refreshed(page), encoding="utf-8")
+    SCHEMA.write_text(schema(), encoding="utf-8")
     if not (SCREENSHOT.exists() and Image.open(SCREENSHOT).info.get("subject") == screenshot_subject()):
         take_screenshot()

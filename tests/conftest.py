@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import guessers
+from support import ledger as ledgers
 from support.models import save_bart, save_bert, save_causal_lm, save_resnet, save_t5
 from support.server import Server
 
@@ -114,3 +115,8 @@ def install(tmp_path, monkeypatch):
 @pytest.fixture
 def guessing(install):
     install("guessing", guessers.PLUGIN, heads={"guesser": "Guesser", "scripted": "Scripted"})
+
+
+@pytest.fixture
+def ledger(install, tmp_path):
+    install("ledgering", ledgers.PLUGIN.replace("LEDGER", repr(str(tmp_path / "ledger"))), **ledgers.HOOKS)

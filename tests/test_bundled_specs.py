@@ -133,7 +133,7 @@ def test_the_wheel_holds_the_core_the_plugins_and_the_specs(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall("site")
-    assert {path.suffix for path in tmp_path.glob("site/absa_bench/benchmarks/**/*.*")} == {".yaml"}
+    assert {path.suffix for path in tmp_path.glob("site/absa_bench/benchmarks/**/*.*")} == {".yaml", ".json"}
     assert (tmp_path / "site/absa_bench/benchmarks/wang2024/common.yaml").exists()
     done = cli("run", "quickstart", "--dry-run", env={"PYTHONPATH": "site", "PYTHONVERBOSE": "1"})
     assert "4 cells: 4 pending" in done.stdout

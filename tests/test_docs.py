@@ -1,4 +1,4 @@
-"""If one of the first two fails, run `python benchmarks/publish.py`."""
+"""If one of the first three fails, run `python benchmarks/publish.py`."""
 
 import re
 
@@ -16,6 +16,10 @@ def test_figures_equal_the_committed_results(page):
 def test_the_screenshot_shows_the_committed_results():
     with Image.open(publish.SCREENSHOT) as image:
         assert image.info["subject"] == publish.screenshot_subject()
+
+
+def test_the_schema_is_that_of_the_options_classes():
+    assert publish.SCHEMA.read_text(encoding="utf-8") == publish.schema()
 
 
 def test_committed_results_hold_no_path():

@@ -9,8 +9,10 @@ from statistics import fmean
 from absa_bench.applying.exports import Recipe
 from absa_bench.components import Dataset, Head
 from absa_bench.errors import UsageError, choices, unknown
-from absa_bench.execution.context import Services, StoredContext
+from absa_bench.execution import steps
 from absa_bench.execution.data import Data, Loader
+from absa_bench.execution.outcomes import read_outcome
+from absa_bench.execution.site import Site
 from absa_bench.registry import Registry
 from absa_bench.reporting.directory import CellFiles
 from absa_bench.reporting.inference import LEVEL
@@ -30,7 +32,7 @@ class Choice:
     """The run's files and its data's."""
 
 
-def choose(place: Path | Results, system: str | None, dataset: str | None, services: Services) -> Choice:
+def choose(place: Path | Results, system: str | None, dataset: str | None, site: Site) -> Choice:
     run, *others = read_runs([place])
     if others:
         raise UsageError(f"{place} holds several runs; name one of them")
@@ -41,7 +43,7 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, servi
             else f"add --dataset, and {choices(run.datasets)}"
         )
         raise UsageError(f"the run has {len(run.datasets)} datasets: {problem}")
-    services.generator.budget.limit_to(run.spec.get("max_cost"))
+    site.services.generator.budget.limit_to(run.spec.get("max_cost"))
     systems = _systems(run, dataset, system)
     options, registry = run.datasets[dataset].options, Registry()
     source = build_one(registry, Dataset, options)
@@ -71,8 +73,9 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, servi
                 "there is no dev split to choose a system on, and test scores must not choose it."
                 f" Add --system, and {choices(systems)}"
             )
-        context = StoredContext(services, data.material, head.extras(), cell.seed).fit(head, cell.seed)
-        return data.task.match.score(dev, list(head.predict([each.query for each in dev], context))).f1
+        call = head, steps.Learner(head, data.material, cell.seed), [each.query for each in dev], None
+        ((outcome, _),) = site.gather(steps.predict, [call])
+        return data.task.match.score(dev, read_outcome(outcome).predictions).f1
 
     name, reason = next(iter(systems)), "as named" if system else "the only system that finished"
     if len(systems) > 1:

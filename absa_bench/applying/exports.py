@@ -15,7 +15,8 @@ from absa_bench.errors import UsageError
 from absa_bench.reporting.saved import read_versioned
 from absa_bench.scoring import Task
 from absa_bench.specs.systems import resolved
-from absa_bench.storage.files import writing_to
+from absa_bench.storage.files import files_in, names_a_file, writing_to
+from absa_bench.storage.keys import with_strings
 
 FORMAT = 1
 MANIFEST = "system.json"
@@ -75,7 +76,7 @@ def portable(component: Component) -> dict[str, Any]:
         option: {} if isinstance(part, LLM) else portable(part) for option, part in component.parts().items()
     }
     own = {option: value for option, value in resolved(component).items() if option not in component.harmless}
-    return dict(_mapped(own | parts, lambda text: Path(text).name if Path(text).is_absolute() else text))
+    return dict(with_strings(own | parts, lambda text: Path(text).name if Path(text).is_absolute() else text))
 
 
 def pinned(component: Component, facts: Callable[[Component], Mapping[str, Any]]) -> dict[str, Any]:
@@ -94,8 +95,7 @@ def write_export(recipe: Recipe, folder: Path) -> Exported:
         draft = Path(mkdtemp(prefix=f".{folder.name}.", dir=folder.parent), "export")
         try:
             saved = _copy_into(draft, recipe)
-            files = [path for path in draft.rglob("*") if path.is_file()]
-            saved.sizes = {path.relative_to(draft).as_posix(): path.stat().st_size for path in files}
+            saved.sizes = {name: path.stat().st_size for name, path in files_in(draft).items()}
             (draft / MANIFEST).write_text(saved.model_dump_json(indent=2), encoding="utf-8")
             draft.replace(folder)
         finally:
@@ -109,7 +109,7 @@ def read_export(folder: Path) -> Recipe:
     for name, size in recipe.sizes.items():
         if not (folder / name).is_file() or (folder / name).stat().st_size != size:
             raise UsageError(f"{folder / name} is missing or cut short; copy the whole folder again")
-    recipe.options = _mapped(
+    recipe.options = with_strings(
         recipe.options, lambda text: str(folder / text[1:]) if text.startswith(_FILES) else text
     )
     for fit in recipe.fits:
@@ -121,10 +121,10 @@ def _copy_into(draft: Path, recipe: Recipe) -> Recipe:
     copies: dict[str, str] = {}
 
     def copied(text: str) -> str:
-        # No option is the root, and a prompt's separator may be "/".
-        if not ((source := Path(text)).is_absolute() and source.name and source.exists()):
+        if not names_a_file(text):
             return text
         if text not in copies:
+            source = Path(text)
             copies[text] = f"{_FILES}{len(copies)}/{source.name}"
             (target := draft / copies[text][1:]).parent.mkdir(parents=True)
             if source.is_dir():
@@ -137,13 +137,7 @@ def _copy_into(draft: Path, recipe: Recipe) -> Recipe:
     fits = [fit.model_copy(update={"folder": Path("fitted", str(at))}) for at, fit in enumerate(recipe.fits)]
     for source, fit in zip(recipe.fits, fits, strict=True):
         shutil.copytree(source.folder, draft / fit.folder)
-    return recipe.model_copy(update={"options": _mapped(recipe.options, copied), "fits": fits})
-
-
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _mapped(each, change) for key, each in value.items()}
-    return change(value) if isinstance(value, str) else value
+    return recipe.model_copy(update={"options": with_strings(recipe.options, copied), "fits": fits})
 
 
 def _leaves(options: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -1,10 +1,10 @@
 """A fitted system that labels whole reviews."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 from weakref import finalize
 
 from absa_bench.applying.choosing import choose
@@ -14,14 +14,16 @@ from absa_bench.applying.exports import (
     Fit,
     Recipe,
     pinned,
-    portable,
     read_export,
     write_export,
 )
-from absa_bench.components import Head, Retriever, Trainable
-from absa_bench.errors import AbsaBenchError, StorageError, UnavailableError, UsageError, explain
-from absa_bench.examples import Example, Label, Prediction, Query, locate, sentence_spans
-from absa_bench.execution.context import Material, Services, StoredContext
+from absa_bench.applying.step import label
+from absa_bench.components import Head, Trainable
+from absa_bench.errors import AbsaBenchError, UsageError
+from absa_bench.examples import Label, Prediction, Query, locate, sentence_spans
+from absa_bench.execution.context import Material
+from absa_bench.execution.opening import ExecutorChoice, open_site
+from absa_bench.execution.site import Site, pieces
 from absa_bench.execution.spending import Budget
 from absa_bench.registry import Registry
 from absa_bench.reporting.results import Results
@@ -30,6 +32,7 @@ from absa_bench.specs.layers import Overrides, overridden
 from absa_bench.storage.keys import digest
 
 _LONGEST_PIECE = 1000
+_LEAST_QUERIES = 50
 
 
 @dataclass(frozen=True)
@@ -42,22 +45,24 @@ class Labelled:
 
 
 class Labeller:
-    def __init__(self, recipe: Recipe, services: Services, sources: Iterable[Path]) -> None:
-        self.recipe, self.services = recipe, services
+    def __init__(self, recipe: Recipe, site: Site, sources: Iterable[Path], opened: ExitStack) -> None:
+        self.recipe, self.services, self._site = recipe, site.services, site
         self.head = build_one(Registry(), Head, recipe.options)
         self.sources = list(sources)
         """The files and folders that it was made from."""
-        self._fits: dict[str, Fit] = {}
+        self.close = finalize(self, opened.pop_all().close)
+        """Free its models and workers now, rather than when it is dropped."""
+        self._fits: list[Fit] = []
 
     def predict(self, texts: Iterable[str | Query]) -> list[Labelled]:
         """One result for each review. One that fails has an `error`, and stops no other."""
         if isinstance(texts, str):
             raise UsageError("predict takes a list of texts")
         reviews = [each if isinstance(each, Query) else Query("", _as_text(each)) for each in texts]
-        pieces = [list(self._pieces(review)) for review in reviews]
-        distinct = list(dict.fromkeys(query for own in pieces for _, query in own))
+        parts = [list(self._pieces(review)) for review in reviews]
+        distinct = list(dict.fromkeys(query for own in parts for _, query in own))
         answers = dict(zip(distinct, self._ask(distinct) if distinct else (), strict=True))
-        return [_joined([(start, query.text, answers[query]) for start, query in own]) for own in pieces]
+        return [_joined([(start, query.text, answers[query]) for start, query in own]) for own in parts]
 
     def export(self, folder: str | Path) -> Exported:
         """Save it to a new folder, which `load` and `predict` take on any machine."""
@@ -72,11 +77,11 @@ class Labeller:
         needed = {
             "options": pinned(self.head, self.services.keys.facts),
             "task": replace(self.recipe.task, train=(), unlabelled=()),
-            "fits": list(self._fits.values()),
+            "fits": self._fits,
         }
         return write_export(self.recipe.model_copy(update=needed), folder)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Differs between any two that could label differently."""
         return digest(
@@ -84,15 +89,14 @@ class Labeller:
         )
 
     @cached_property
-    def _context(self) -> StoredContext:
-        material, seed = Material(self.recipe.task), self.recipe.seed
+    def workers(self) -> int:
+        """How many share its work. Finding out checks that it can run there."""
+        material = Material(self.recipe.task)
         for part in self.head.walk():
             self.services.generator.budget.check(part)
             if not (self.recipe.fits and isinstance(part, Trainable)):
-                part.check(material.task(part.extras()))
-        return _Applying(
-            self.services, material, self.head.extras(), seed, recipe=self.recipe, used=self._fits
-        ).fit(self.head, seed)
+                self._site.check(part, material.task(part.extras()))
+        return self._site.width([self.head])
 
     @cached_property
     def _longest_whole(self) -> int:
@@ -108,20 +112,11 @@ class Labeller:
                 yield start, replace(review, id=text, text=text)
 
     def _ask(self, queries: Sequence[Query]) -> list[Prediction | str]:
-        """A prediction or an error for each. A batch that fails is halved, down to the texts at fault."""
-        context = self._context
-        try:
-            if len(predictions := list(self.head.predict(queries, context))) != len(queries):
-                raise AbsaBenchError(
-                    f"{self.head.use} gave {len(predictions)} predictions for {len(queries)} texts"
-                )
-            return list(predictions)
-        except (StorageError, UnavailableError):
-            raise
-        except Exception as error:
-            if len(queries) == 1:
-                return [explain(error)]
-        return [*self._ask(queries[: len(queries) // 2]), *self._ask(queries[len(queries) // 2 :])]
+        cuts = pieces(len(queries), self.workers, _LEAST_QUERIES)
+        calls = [(self.head, self.identity, self.head, self.recipe, queries[cut]) for cut in cuts]
+        results = self._site.gather(label, calls)
+        self._fits = results[0][1]
+        return [answer for answers, _ in results for answer in answers]
 
 
 def load(
@@ -131,6 +126,7 @@ def load(
     dataset: str | None = None,
     set: Overrides = (),
     max_cost: float | None = None,
+    executor: ExecutorChoice = "local",
     progress: bool = True,
 ) -> Labeller:
     """An exported system, or a run's: its only one, its best on dev or in cross-validation, or `system`.
@@ -138,61 +134,31 @@ def load(
     `set` changes the system's options, such as `llm.base_url`. `max_cost` replaces the run's cap on spending.
     """
     place = source if isinstance(source, Results) else Path(source).expanduser()
-    services = Services.open(progress, Budget(max_cost))
-    if isinstance(place, Path) and (place / MANIFEST).is_file():
-        recipe, sources = read_export(place), [place / name for name in (MANIFEST, "fitted", "files")]
-        services.generator.budget.limit_to(recipe.max_cost)
-        if system not in (None, recipe.name):
-            raise UsageError(f"{place} holds one system, '{recipe.name}'")
-    else:
-        choice = choose(place, system, dataset, services)
-        recipe, sources = choice.recipe, choice.sources
-    recipe.options = overridden(recipe.options, set)
-    labeller = Labeller(recipe, services, sources)
-    finalize(labeller, services.store.close)
-    return labeller
+    with ExitStack() as opened:
+        site = opened.enter_context(open_site(Registry(), executor, progress, Budget(max_cost)))
+        if isinstance(place, Path) and (place / MANIFEST).is_file():
+            recipe, sources = read_export(place), [place / name for name in (MANIFEST, "fitted", "files")]
+            site.services.generator.budget.limit_to(recipe.max_cost)
+            if system not in (None, recipe.name):
+                raise UsageError(f"{place} holds one system, '{recipe.name}'")
+        else:
+            choice = choose(place, system, dataset, site)
+            recipe, sources = choice.recipe, choice.sources
+        recipe.options = overridden(recipe.options, set)
+        return Labeller(recipe, site, sources, opened)
 
 
 def export(
-    source: str | Path | Results, folder: str | Path, *, system: str | None = None, dataset: str | None = None
+    source: str | Path | Results,
+    folder: str | Path,
+    *,
+    system: str | None = None,
+    dataset: str | None = None,
+    executor: ExecutorChoice = "local",
 ) -> Exported:
     """Save a run's system, chosen as by `load`, to a new folder."""
-    return load(source, system=system, dataset=dataset).export(folder)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Applying(StoredContext):
-    """Takes fitted parts from an export, notes which are used, and keeps selections out of the cache."""
-
-    recipe: Recipe
-    used: dict[str, Fit]
-    contexts: dict[tuple[str, int], Self] = field(default_factory=dict)
-
-    def fit(self, component: Trainable, seed: int) -> Self:
-        if (key := (repr(component), seed)) not in self.contexts:
-            if not self.recipe.fits:
-                own = super().fit(component, seed)
-            elif fit := self.recipe.fit_of(component, seed):
-                own = replace(
-                    self, extras=component.extras(), seed=seed, folder=fit.folder, fitted=fit.details
-                )
-            else:
-                raise UsageError(
-                    f"{component.label} was fitted with other options; export a run that has these"
-                )
-            self.contexts[key] = own
-        own = self.contexts[key]
-        name = type(component).__qualname__
-        self.used[str(own.folder)] = Fit(
-            component=name, seed=seed, options=portable(component), details=own.fitted, folder=own.folder
-        )
-        return own
-
-    def select(
-        self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int
-    ) -> list[list[Example]]:
-        rows = self.fit(retriever, seed)._select_without_copies(retriever, queries, k)
-        return [[self.task.pool[index] for index in row] for row in rows]
+    with closing(load(source, system=system, dataset=dataset, executor=executor)) as labeller:
+        return labeller.export(folder)
 
 
 def _as_text(value: object) -> str:
@@ -207,16 +173,16 @@ def _joined(pieces: list[tuple[int, str, Prediction | str]]) -> Labelled:
         if isinstance(answer, str):
             return Labelled(error=answer)
         flags |= dict.fromkeys(answer.flags)
-        for label in locate(text, answer.labels):
-            if label.start is None or label.end is None:
-                labels.append(label)
+        for each in locate(text, answer.labels):
+            if each.start is None or each.end is None:
+                labels.append(each)
             else:
                 labels.append(
                     replace(
-                        label,
-                        aspect=text[label.start : label.end],
-                        start=start + label.start,
-                        end=start + label.end,
+                        each,
+                        aspect=text[each.start : each.end],
+                        start=start + each.start,
+                        end=start + each.end,
                     )
                 )
     return Labelled(tuple(labels), tuple(flags))

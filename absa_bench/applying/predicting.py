@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from absa_bench.datafiles.jsonl import label_rows
 from absa_bench.datafiles.reviews import Review, ReviewFile
 from absa_bench.errors import AbsaBenchError, UsageError, choices
 from absa_bench.examples import IMPLICIT, POLARITIES, Example, Query, Split
+from absa_bench.execution.opening import ExecutorChoice
 from absa_bench.registry import Registry
 from absa_bench.reporting.results import Results
 from absa_bench.specs.building import build_one, validate
@@ -71,6 +73,7 @@ def predict(
     max_cost: float | None = None,
     images: str | Path | None = None,
     overwrite: bool = False,
+    executor: ExecutorChoice = "local",
     progress: bool = True,
     **file_options: Any,
 ) -> PredictSummary:
@@ -81,12 +84,14 @@ def predict(
     input, output = Path(input).expanduser(), Path(output).expanduser()
     reviews = ReviewFile(DataFile(input, validate(FileOptions, file_options), MAX_INPUT_BYTES))
     layout, total = _survey(reviews, output)
-    if not isinstance(labeller := source, Labeller):
-        labeller = load(
-            labeller, system=system, dataset=dataset, set=set, max_cost=max_cost, progress=progress
-        )
-    store, recipe = labeller.services.store, labeller.recipe
-    with store.lock(digest(output.resolve())):
+    with ExitStack() as opened:
+        if not isinstance(labeller := source, Labeller):
+            chosen: dict[str, Any] = {"system": system, "dataset": dataset, "set": set, "max_cost": max_cost}
+            labeller = opened.enter_context(
+                closing(load(labeller, executor=executor, progress=progress, **chosen))
+            )
+        store, recipe = labeller.services.store, labeller.recipe
+        opened.enter_context(store.lock(digest(output.resolve())))
         _check_replaceable(output, labeller, overwrite)
         contents = _sha256(input)
         key = digest(contents, reviews.file.options, images, labeller.identity)
@@ -95,7 +100,7 @@ def predict(
             recipe.name, recipe.reason, recipe.notes + reviews.notes, output, resumed=journal.rows
         )
         with labeller.services.progress.bar("labelling", total - journal.rows) as advance:
-            for batch in _batches(islice(reviews, journal.rows, None)):
+            for batch in _batches(islice(reviews, journal.rows, None), labeller.workers):
                 journal.add(_labelled(batch, labeller, input, images))
                 advance(len(batch))
         if _sha256(input) != contents:
@@ -151,12 +156,12 @@ def _check_replaceable(output: Path, labeller: Labeller, overwrite: bool) -> Non
         raise UsageError(f"{output} already exists; write to another file, or add --overwrite")
 
 
-def _batches(reviews: Iterable[Review]) -> Iterator[list[Review]]:
+def _batches(reviews: Iterable[Review], workers: int) -> Iterator[list[Review]]:
     batch, characters = [], 0
     for review in reviews:
         batch.append(review._replace(columns={}))
         characters += len(review.text)
-        if len(batch) == _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+        if len(batch) == workers * _BATCH_ROWS or characters >= workers * _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
     if batch:

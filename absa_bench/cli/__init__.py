@@ -1,5 +1,5 @@
 """The command line. Each command is a thin call of the public function of the same purpose."""
 
-from absa_bench.cli.commands import main
+from absa_bench.cli.app import main
 
 __all__ = ["main"]

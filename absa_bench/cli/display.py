@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from functools import singledispatch
+from shlex import quote
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 from rich import box
@@ -17,6 +19,8 @@ from rich.text import Text
 
 from absa_bench.applying.exports import Exported
 from absa_bench.applying.predicting import PredictSummary
+from absa_bench.authoring.checking import PluginCheck
+from absa_bench.authoring.scaffolding import NewPlugin
 from absa_bench.catalogue import ComponentInfo
 from absa_bench.datafiles.summary import DataSummary
 from absa_bench.examples import POLARITIES
@@ -31,7 +35,7 @@ from absa_bench.storage.cache import CacheInfo
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def show(result: object, as_json: bool) -> None:
+def display(result: object, as_json: bool) -> None:
     if as_json:
         print(json.dumps(to_jsonable_python(result), indent=2))
         return
@@ -222,7 +226,24 @@ def _exported(exported: Exported) -> Iterable[RenderableType]:
     yield _text(f"{exported.system} ({exported.reason}) is in {exported.folder}, {decimal(exported.bytes)}")
 
 
-def _counted(counts: Mapping[str, int]) -> str:
+@_render.register
+def _new_plugin(made: NewPlugin) -> Iterable[RenderableType]:
+    folder = quote(str(made.folder))
+    commands = [
+        f"pip install -e {folder}",
+        f"absa-bench plugin check {folder}",
+        f"absa-bench run {folder}/spec.yaml",
+    ]
+    yield _text("\n  ".join([f"Edit {made.component}, then:", *commands]))
+
+
+@_render.register
+def _checked(checked: PluginCheck) -> Iterable[RenderableType]:
+    counts = Counter(verdict.status for verdict in checked.verdicts)
+    yield _text("\n".join([*map(str, checked.verdicts), f"\n{checked.package}: {_counted(counts)}"]))
+
+
+def _counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 

@@ -48,6 +48,7 @@ def collect(
         grid.profile,
         round(seconds, 2),
     )
+    results.shard = grid.shard
     results.versions |= {offer.package: offer.version for offer in offers}
     results.spec = grid.spec.model_dump(mode="json", exclude={"profiles", "published"})
     return results, files

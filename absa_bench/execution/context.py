@@ -4,20 +4,21 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from absa_bench.components import LLM, Details, Extra, ImageEncoder, Retriever, Trainable
+from absa_bench.components import LLM, Details, Extra, Head, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
-from absa_bench.examples import Example, Picture, Query, Reply, Request, text_identity
+from absa_bench.examples import Example, Picture, Prediction, Query, Reply, Request, text_identity
 from absa_bench.execution.generation import Generator
 from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget
 from absa_bench.scoring import Task
 from absa_bench.storage.cache import cache_folder
-from absa_bench.storage.keys import Keys, digest, source_digest
+from absa_bench.storage.keys import Keys, digest
+from absa_bench.storage.sources import source_digest
 from absa_bench.storage.store import Store
 
 if TYPE_CHECKING:
@@ -31,7 +32,12 @@ class Material:
 
     def __init__(self, whole: Task) -> None:
         self.whole = whole
-        self.digest = cache(lambda extras: digest(self.task(extras)))
+        self._digests: dict[frozenset[Extra], str] = {}
+
+    def digest(self, extras: frozenset[Extra]) -> str:
+        if extras not in self._digests:
+            self._digests[extras] = digest(self.task(extras))
+        return self._digests[extras]
 
     def task(self, extras: frozenset[Extra]) -> Task:
         return replace(
@@ -55,12 +61,24 @@ class Services:
     keys: Keys
     progress: Progress
     generator: Generator
+    _held: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, progress: bool, budget: Budget) -> Self:
+    def open(cls, progress: bool, budget: Budget, folder: Path | None = None) -> Self:
         """The caller closes the store."""
-        store, keys, bars = Store(cache_folder()), Keys(), Progress(progress)
+        store, keys, bars = Store(folder or cache_folder()), Keys(), Progress(progress)
         return cls(store, keys, bars, Generator(store, keys, bars, budget))
+
+    def hold(self, key: str, make: Callable[[], T]) -> T:
+        """What `make` gives, kept until another key is asked for."""
+        if key not in self._held:
+            self._held.clear()
+            self._held[key] = make()
+        return cast(T, self._held[key])
+
+    def release(self) -> None:
+        self._held.clear()
+        self.generator.unload()
 
 
 @dataclass(frozen=True)
@@ -141,6 +159,12 @@ class StoredContext:
         )
         return [[self.task.pool[index] for index in row] for row in rows]
 
+    def predict(self, head: Head, queries: Sequence[Query]) -> list[Prediction]:
+        """For the harness, in the head's own context."""
+        if len(predictions := list(head.predict(queries, self))) != len(queries):
+            raise AbsaBenchError(f"{head.use} gave {len(predictions)} predictions for {len(queries)} texts")
+        return predictions
+
     def _fit_key(self, component: Trainable, seed: int) -> str:
         return fit_key(self.services.keys, component, self.material, seed)
 
@@ -159,12 +183,12 @@ class StoredContext:
             by_count[min(k + copies[text], len(pool))].append(position)
         rows: list[list[int]] = [[] for _ in queries]
         for count, positions in by_count.items():
-            chosen = self._checked_select(retriever, [queries[position] for position in positions], count)
+            chosen = self.checked_select(retriever, [queries[position] for position in positions], count)
             for position, row in zip(positions, chosen, strict=True):
                 rows[position] = [index for index in row if pool[index] != texts[position]][:k]
         return rows
 
-    def _checked_select(self, retriever: Retriever, queries: Sequence[Query], k: int) -> list[list[int]]:
+    def checked_select(self, retriever: Retriever, queries: Sequence[Query], k: int) -> list[list[int]]:
         rows = [[int(index) for index in row] for row in retriever.select(queries, k, self)]
         valid = set(range(len(self.task.pool)))
         if len(rows) != len(queries) or any(not len(row) == len(valid & set(row)) == k for row in rows):

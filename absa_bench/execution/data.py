@@ -11,7 +11,7 @@ from absa_bench.examples import Example, Query, Span, Split, locate, sentences, 
 from absa_bench.execution.context import Material
 from absa_bench.scoring import Task
 from absa_bench.specs.schema import Pool
-from absa_bench.storage.keys import digest
+from absa_bench.storage.keys import Once, digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Data:
             for example in self.test
         ]
 
-    @property
+    @cached_property
     def spans(self) -> list[list[Span]]:
         return [[span for span, _ in own] for own in self.aspects]
 
@@ -66,13 +66,17 @@ class Data:
             | {"queries": digest(self.queries)}
         )
 
+    @cached_property
+    def spans_digest(self) -> str:
+        return digest([[(span.start, span.end) for span in own] for own in self.spans])
+
 
 class Loader:
     """Loads each dataset once, and draws each pool once."""
 
     def __init__(self, pool: Pool | None, folds: int, limit: int | None) -> None:
         self._pool, self._folds, self._limit = pool, folds, limit
-        self._splits: dict[tuple[str, bool], dict[str, Split] | Exception] = {}
+        self._splits: Once[dict[str, Split]] = Once()
         self._data: dict[tuple[str, int, bool], Data] = {}
 
     def data(self, dataset: Dataset, seed: int, pictures: bool) -> Data:
@@ -84,19 +88,12 @@ class Loader:
         return self._data[key]
 
     def splits(self, dataset: Dataset, pictures: bool = False) -> dict[str, Split]:
-        if (key := (dataset.label, pictures)) not in self._splits:
-            try:
-                if pictures:
-                    self._splits[key] = dict(dataset.with_pictures(self.splits(dataset)))
-                else:
-                    self._splits[key] = {
-                        name: dataset.match.restricted(each) for name, each in dataset.load().items()
-                    }
-            except Exception as error:
-                self._splits[key] = error
-        if isinstance(splits := self._splits[key], Exception):
-            raise splits
-        return splits
+        def load() -> dict[str, Split]:
+            if pictures:
+                return dict(dataset.with_pictures(self.splits(dataset)))
+            return {name: dataset.match.restricted(each) for name, each in dataset.load().items()}
+
+        return self._splits((dataset.label, pictures), load)
 
     def _held_out(self, dataset: Dataset, splits: dict[str, Split], seed: int) -> Data:
         train, dev, test, more = (_examples(splits, name) for name in ("train", "dev", "test", "unlabelled"))

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from absa_bench.components import LLM, Component, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError, explain
 from absa_bench.examples import Example, Query, Reply, Request
 from absa_bench.execution.context import Services, StoredContext
+from absa_bench.execution.opening import ExecutorChoice, open_site
 from absa_bench.execution.planning import Survey, profile_advice, survey
 from absa_bench.execution.spending import Budget, Usage, estimate
 from absa_bench.specs.grid import Filters, load_grid
@@ -48,14 +48,15 @@ def plan(
     set: Overrides = (),
     only: Filters = (),
     limit: int | None = None,
+    shard: str | None = None,
+    executor: ExecutorChoice = "local",
 ) -> Plan:
     """What `run` would do with the same arguments. It needs no model and no key."""
-    grid = load_grid(spec, profile, set, only, limit)
-    services = Services.open(False, Budget(None))
-    with closing(services.store):
-        found = survey(grid, services.store, services.keys)
-        usage = _usage(found, services)
-        missing = found.missing + profile_advice(found, grid, spec, services.store)
+    grid = load_grid(spec, profile, set, only, limit, shard)
+    with open_site(grid.registry, executor, False, Budget(None)) as site:
+        found = survey(grid, site)
+        usage = _usage(found, site.services)
+        missing = found.missing + profile_advice(found, grid, spec, site)
     cells = []
     to_run: dict[str, Component] = {}
     for cell in grid.cells:
@@ -104,7 +105,7 @@ class _Rehearsal(StoredContext):
         raise AbsaBenchError("a dry run asks no model")
 
     def fit(self, component: Trainable, seed: int) -> Self:
-        is_stored = self.services.store.is_fitted(self._fit_key(component, seed))
+        is_stored = self.services.store.find_fit(self._fit_key(component, seed))
         return super().fit(component, seed) if is_stored else self
 
     def select(

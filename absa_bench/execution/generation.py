@@ -10,7 +10,7 @@ from absa_bench.errors import AbsaBenchError, StorageError, UnavailableError, ex
 from absa_bench.examples import Reply, Request
 from absa_bench.execution.progress import Progress
 from absa_bench.execution.spending import Budget
-from absa_bench.storage.keys import Keys, digest
+from absa_bench.storage.keys import Keys
 from absa_bench.storage.store import Store
 
 
@@ -48,6 +48,9 @@ class Generator:
         except Exception:
             return
 
+    def unanswered(self, llm: LLM, requests: Sequence[Request]) -> list[Request]:
+        return list(self._missing({self._keys.reply(llm, request): request for request in requests}).values())
+
     def unload(self) -> None:
         if self._loaded:
             self._loaded.clear()
@@ -58,19 +61,19 @@ class Generator:
             raise AbsaBenchError(f"{llm.label} cannot give log-likelihoods; use a local model for scoring")
         if not llm.takes_pictures and any(request.picture for request in requests.values()):
             raise AbsaBenchError(f"{llm.label} cannot be shown images; use a vision model")
-        if not self._missing(requests):
-            return
-        with self._store.lock(digest(sorted(requests))):
-            if not (missing := self._missing(requests)):
-                return
-            model = self._keys.component(llm)
-            if model in self._unavailable:
-                raise UnavailableError(self._unavailable[model])
-            try:
-                self._ask(llm, {request: key for key, request in missing.items()})
-            except UnavailableError as error:
-                self._unavailable[model] = str(error)
-                raise
+        while missing := self._missing(requests):
+            with self._store.claim(missing) as own:
+                if pending := self._missing({key: missing[key] for key in missing if key in own}):
+                    self._ask_if_available(llm, {request: key for key, request in pending.items()})
+
+    def _ask_if_available(self, llm: LLM, pending: dict[Request, str]) -> None:
+        if (model := self._keys.component(llm)) in self._unavailable:
+            raise UnavailableError(self._unavailable[model])
+        try:
+            self._ask(llm, pending)
+        except UnavailableError as error:
+            self._unavailable[model] = str(error)
+            raise
 
     def _ask(self, llm: LLM, pending: dict[Request, str]) -> None:
         engine = self._engine(llm)

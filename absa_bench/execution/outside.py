@@ -13,7 +13,7 @@ from absa_bench.examples import IMPLICIT, POLARITIES, Example, Prediction, text_
 from absa_bench.execution.collecting import dataset_details, new_results, score_cell
 from absa_bench.execution.data import Loader
 from absa_bench.formats import Format
-from absa_bench.reading import read_examples
+from absa_bench.reading import names_dataset, read_examples
 from absa_bench.registry import Registry
 from absa_bench.reporting.directory import CellFiles, claim_directory, write_directory
 from absa_bench.reporting.ranking import build_leaderboard
@@ -57,7 +57,7 @@ def score(
     `file_options` are the `format`, `encoding`, `sheet` and `columns` of the predictions.
     """
     registry, path = Registry(), Path(predictions).expanduser()
-    entry = {"use": str(gold)} if gold in registry.offers["dataset"] else {"use": "files", "file": Path(gold)}
+    entry = {"use": str(gold)} if names_dataset(registry, gold) else {"use": "files", "file": Path(gold)}
     dataset = build_one(registry, Dataset, overridden(entry, set))
     splits = Loader(None, FOLDS, None).splits(dataset)
     if (split := split or ("all" if "all" in splits else "test")) not in splits:

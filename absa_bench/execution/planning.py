@@ -10,12 +10,13 @@ from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
 from absa_bench.examples import text_identity
 from absa_bench.execution.context import fit_key
 from absa_bench.execution.data import Data, Loader
+from absa_bench.execution.site import Site
 from absa_bench.execution.spending import Budget
+from absa_bench.execution.steps import Learner
 from absa_bench.scoring import Task
 from absa_bench.specs.grid import Cell, Grid, load_grid
 from absa_bench.specs.layers import SpecSource
 from absa_bench.storage.keys import Keys, digest
-from absa_bench.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,10 @@ class Job:
     def parts(self) -> tuple["Job", ...]:
         """What is fitted, run and stored."""
         return self.folds or (self,)
+
+    @property
+    def learner(self) -> Learner:
+        return Learner(self.cell.system.head, self.data.material, self.cell.seed)
 
 
 @dataclass
@@ -54,9 +59,9 @@ class Survey:
         )
 
 
-def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
+def survey(grid: Grid, site: Site) -> Survey:
     """Load the data, look for each cell in the store, and check the components of those not there."""
-    found = Survey()
+    found, store, keys = Survey(), site.services.store, site.services.keys
     loader = Loader(grid.spec.pool, grid.spec.folds, grid.spec.limit)
     checked: dict[tuple[str, Data], list[Exception]] = {}
     for cell in grid.cells:
@@ -77,7 +82,7 @@ def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
         for part in head.walk():
             if (repr(part), data) not in checked:
                 checked[repr(part), data] = _check(
-                    part, smallest.material.task(part.extras()), data, keys, grid
+                    part, smallest.material.task(part.extras()), data, site, grid
                 )
             obstacles += checked[repr(part), data]
         if obstacles or unkeyed:
@@ -85,16 +90,16 @@ def survey(grid: Grid, store: Store, keys: Keys) -> Survey:
     return found
 
 
-def profile_advice(found: Survey, grid: Grid, spec: SpecSource, store: Store) -> list[str]:
+def profile_advice(found: Survey, grid: Grid, spec: SpecSource, site: Site) -> list[str]:
     """Where a model is too big, name the spec's other profiles whose models are not."""
     if not found.too_big:
         return []
-    fitting, keys = [], Keys()
+    fitting = []
     for profile in grid.spec.profiles.keys() - {grid.profile}:
         with _collecting([]):
             other = load_grid(spec, profile, (), (), None)
             on_one_dataset = [cell for cell in other.cells if cell.dataset is other.cells[0].dataset]
-            if not survey(replace(other, cells=on_one_dataset), store, keys).too_big:
+            if not survey(replace(other, cells=on_one_dataset), site).too_big:
                 fitting.append(f"`--profile {profile}`")
     return [f"This spec fits on this machine with {' or '.join(sorted(fitting))}."] if fitting else []
 
@@ -103,11 +108,11 @@ def _job(cell: Cell, data: Data, keys: Keys) -> Job:
     if folds := tuple(_job(cell, fold, keys) for fold in data.folds if fold.test):
         return Job(cell, data, digest([fold.key for fold in folds]), folds)
     head = cell.system.head
-    asked = data.digests["queries"], data.spans if head.classifies else None
+    asked = data.digests["queries"], data.spans_digest if head.classifies else None
     return Job(cell, data, digest(fit_key(keys, head, data.material, cell.seed), asked))
 
 
-def _check(component: Component, task: Task, data: Data, keys: Keys, grid: Grid) -> list[Exception]:
+def _check(component: Component, task: Task, data: Data, site: Site, grid: Grid) -> list[Exception]:
     obstacles: list[Exception] = []
     if isinstance(component, Head) and (
         beyond := [each for each in task.match.fields if each not in component.writes]
@@ -117,8 +122,8 @@ def _check(component: Component, task: Task, data: Data, keys: Keys, grid: Grid)
     with _collecting(obstacles):
         Budget(grid.spec.max_cost).check(component)
     with _collecting(obstacles):
-        component.check(task)
-        keys.facts(component)
+        site.check(component, task)
+        site.services.keys.facts(component)
         seen = {(text_identity(each.text), each.image) for each in component.outside_data()}
         if leaked := [
             each.id for each in data.test if seen and (text_identity(each.text), each.image) in seen

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
@@ -14,10 +15,12 @@ from absa_bench.reporting.ranking import build_leaderboard
 from absa_bench.reporting.results import FORMAT, Results
 from absa_bench.reporting.saved import RESULTS
 from absa_bench.specs.grid import Grid
+from absa_bench.specs.shards import Shard
 from absa_bench.storage.files import write_files
 from absa_bench.storage.keys import digest
+from absa_bench.storage.locks import locked
 
-_REPORT = "report.html"
+_REPORT, _SHARD = "report.html", ".shard"
 
 
 class CellFiles(NamedTuple):
@@ -29,10 +32,11 @@ class CellFiles(NamedTuple):
 
 def default_directory(grid: Grid, identity: object) -> Path:
     """A folder under `runs` that only a run of the very same cells writes to."""
-    return Path("runs", f"{_slug(grid.spec.name, grid.profile or '')}-{digest(identity)[:8]}")
+    part = f"-{grid.shard.index}-of-{grid.shard.count}" if grid.shard else ""
+    return Path("runs", f"{_slug(grid.spec.name, grid.profile or '')}{part}-{digest(identity)[:8]}")
 
 
-def claim_directory(folder: Path) -> None:
+def claim_directory(folder: Path, shard: Shard | None = None) -> None:
     """Make sure, before any work, that results can go here and would replace nothing but an earlier run."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -47,6 +51,13 @@ def claim_directory(folder: Path) -> None:
                 raise UsageError(
                     f"{folder / name} is not from a run that this one can replace; choose another --out"
                 )
+    # The shards of a grid start together, before any has results to be noticed by.
+    with locked(folder / f"{_SHARD}.lock") if shard else nullcontext():
+        if shard and (mark := folder / _SHARD).exists() and (other := mark.read_text()) != str(shard):
+            raise UsageError(
+                f"{folder} is for the shard {other}; give each its own --out, such as {folder}/{shard.index}"
+            )
+        write_files({folder / _SHARD: str(shard)} if shard else {})
 
 
 def write_directory(folder: Path, results: Results, saved: Sequence[CellFiles], page: Format) -> Results:

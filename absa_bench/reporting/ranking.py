@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import reduce
 from math import sqrt
@@ -44,7 +44,7 @@ def build_leaderboard(runs: Sequence[Results]) -> Leaderboard:
         columns=columns,
         notes=list(notes),
         quoted=_sources(runs),
-        warnings=_warnings(runs),
+        warnings=[*_missing_shards(runs), *_warnings(runs)],
         runs=list(runs),
     )
 
@@ -211,6 +211,16 @@ def _sources(runs: Sequence[Results]) -> list[str]:
         + (f", with its own settings and {', '.join(used)}." if used else ".")
         for source, used in models.items()
     ]
+
+
+def _missing_shards(runs: Sequence[Results]) -> Iterator[str]:
+    present = defaultdict(set)
+    for run in runs:
+        if run.shard:
+            present[run.name, run.shard.grid, run.shard.count].add(run.shard.index)
+    for (name, _, count), indices in present.items():
+        if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in indices]:
+            yield f"Incomplete: {name} lacks the shard{'s' * (len(missing) > 1)} {', '.join(missing)}."
 
 
 def _warnings(runs: Sequence[Results]) -> list[str]:

@@ -28,7 +28,7 @@ def report(
     """
     registry, target = Registry(), None if to is None else Path(to).expanduser()
     name = format or (target.suffix[1:].lower() if target else "html")
-    if not format and name not in registry.offers["format"]:
+    if not format and not registry.has("format", name):
         raise UsageError(
             f"the name {target} gives no format; add --format, and {choices(registry.offers['format'])}"
         )

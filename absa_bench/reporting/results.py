@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, model_v
 from absa_bench.datafiles.summary import Overlap
 from absa_bench.scoring import Match
 from absa_bench.specs.published import Published
+from absa_bench.specs.shards import Shard
 
 FORMAT = 1
 OUTSIDE = "outside"
@@ -119,6 +120,7 @@ class Results(BaseModel):
     name: str
     description: str | None = None
     profile: str | None = None
+    shard: Shard | None = None
     created: str
     seconds: float = 0.0
     versions: dict[str, str]

@@ -11,10 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from absa_bench.datafiles.file import DataFile, describe
 from absa_bench.datafiles.jsonl import read_rows
-from absa_bench.errors import UsageError
+from absa_bench.errors import UsageError, unknown
 from absa_bench.examples import Label
 from absa_bench.reporting.analysis import Mistake
 from absa_bench.reporting.results import FORMAT, CellResult, Results
+from absa_bench.specs.layers import BUNDLED
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -67,7 +68,7 @@ class SavedCell:
 
 
 def read_runs(places: Iterable[str | Path | Results]) -> list[Results]:
-    """Each place is a run directory, a results file, or a folder of either."""
+    """Each place is a run directory, a results file, a folder of either, or `bundled:NAME`."""
     runs = [
         run
         for place in places
@@ -79,6 +80,11 @@ def read_runs(places: Iterable[str | Path | Results]) -> list[Results]:
 
 
 def _files(place: Path) -> list[Path]:
+    if (name := str(place).removeprefix("bundled:")) != str(place):
+        measured = {each.name: each for each in (BUNDLED / "results").iterdir() if each.is_dir()}
+        if name not in measured:
+            raise UsageError(unknown("bundled result", name, measured))
+        place = measured[name]
     if not place.exists():
         raise UsageError(f"there is no run at {place}; name a folder that `absa-bench run` wrote")
     if not place.is_dir():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -42,8 +42,8 @@ class Builder:
         """Every variant of a component entry. `near` is a key to blame when nothing closer is known."""
         entry, aliases = self._follow_names(kind, entry, near, within)
         use = entry["use"]
-        if use not in self.registry.offers[kind]:
-            raise mistake(unknown(kind, use, [*self.registry.offers[kind], *self.named]), use, near)
+        if not self.registry.has(kind, use):
+            raise mistake(self.registry.unknown(kind, use, list(self.named)), use, near)
         try:
             cls = self.registry.load(kind, use)
         except UsageError as error:
@@ -70,7 +70,7 @@ class Builder:
                 raise mistake(f"{unknown('component', name, others)} (a new one needs `use`)", name)
             entry, _ = self._follow_names("component", name, name, ())
             kinds = [kind for kind in KINDS if entry["use"] in self.registry.offers[kind]]
-            if not kinds:
+            if not (kinds := kinds or [kind for kind in KINDS if self.registry.has(kind, entry["use"])]):
                 every = [use for offers in self.registry.offers.values() for use in offers]
                 raise mistake(unknown("component", entry["use"], every), entry["use"], name)
             self._known_options(self.registry.load(kinds[0], entry["use"]), entry)
@@ -116,7 +116,7 @@ class Builder:
         return points
 
 
-def build_one(registry: Registry, base: type[C], entry: Mapping[str, Any]) -> C:
+def build_one(registry: Registry, base: type[C], entry: str | Mapping[str, Any]) -> C:
     """A component outside any grid."""
     point, *others = Builder(registry, {}).build(base.kind, entry, None)
     if others:
@@ -172,8 +172,11 @@ def _located(
 
 def _among(annotation: Any, base: type[M]) -> type[M] | None:
     """The subclass of `base` that an annotation allows, if any."""
-    options = (annotation, *get_args(annotation))
-    return next((each for each in options if isinstance(each, type) and issubclass(each, base)), None)
+    if isinstance(annotation, type) and issubclass(annotation, base):
+        return annotation
+    if get_origin(annotation) in (list, dict, tuple):
+        return None
+    return next(filter(None, (_among(each, base) for each in get_args(annotation))), None)
 
 
 def _join(key: str, path: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from absa_bench.components import Dataset
+from absa_bench.components import Dataset, Trainable
 from absa_bench.errors import UsageError, unknown
 from absa_bench.registry import Registry
 from absa_bench.specs.building import Builder, limit_cells, validate
@@ -13,8 +13,10 @@ from absa_bench.specs.by_dataset import for_dataset, taken_branches
 from absa_bench.specs.layers import Overrides, SpecSource, compose
 from absa_bench.specs.published import Figures, Published
 from absa_bench.specs.schema import Spec
+from absa_bench.specs.shards import Shard, dealt
 from absa_bench.specs.source import mistake
 from absa_bench.specs.systems import System, as_text, expand_systems
+from absa_bench.storage.keys import digest
 
 Filters = Mapping[str, Any] | Sequence[str]
 
@@ -26,6 +28,13 @@ class Cell:
     seed: int
     published: Published | None
 
+    @property
+    def fits(self) -> tuple[str, int, str]:
+        """Equal for cells that share their fitting, as those of one retriever do."""
+        head = self.system.head
+        inside = [part for part in head.parts().values() if isinstance(part, Trainable)]
+        return self.dataset.label, self.seed, repr(inside or head)
+
     def __str__(self) -> str:
         return f"{self.dataset.label} | {self.system.name} | seed {self.seed}"
 
@@ -36,10 +45,16 @@ class Grid:
     profile: str | None
     cells: list[Cell]
     registry: Registry
+    shard: Shard | None = None
 
 
 def load_grid(
-    source: SpecSource, profile: str | None, overrides: Overrides, only: Filters, limit: int | None
+    source: SpecSource,
+    profile: str | None,
+    overrides: Overrides,
+    only: Filters,
+    limit: int | None,
+    shard: str | None = None,
 ) -> Grid:
     document = compose(source, profile, overrides)
     if limit is not None:
@@ -64,7 +79,12 @@ def load_grid(
         for system in own
         for seed in spec.seeds
     ]
-    return Grid(spec, profile, _select(cells, only), builder.registry)
+    cells = _select(cells, only)
+    if shard is None:
+        return Grid(spec, profile, cells, builder.registry)
+    whole = digest(spec.model_dump(exclude={"profiles", "published"}), [*map(str, cells)])
+    part, positions = dealt(shard, [cell.fits for cell in cells], whole)
+    return Grid(spec, profile, [cells[at] for at in positions], builder.registry, part)
 
 
 def _systems(

@@ -13,11 +13,11 @@ Overrides = Mapping[str, Any] | Sequence[str]
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package in a wheel, beside it in a checkout.
-_BUNDLED = (_PACKAGE if (_PACKAGE / "benchmarks").is_dir() else _PACKAGE.parent) / "benchmarks"
+BUNDLED = (_PACKAGE if (_PACKAGE / "benchmarks").is_dir() else _PACKAGE.parent) / "benchmarks"
 
 
 def bundled_specs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_BUNDLED.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
 
 
 def compose(spec: SpecSource, profile: str | None, overrides: Overrides) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from absa_bench.storage.keys import digest
 from absa_bench.storage.store import Store
 
 RECORDS = ("replies", "selections", "predictions", "facts")
-FOLDERS = ("fitted", "features", "fetched")
+FOLDERS = ("fitted", "features", "fetched", "shipped")
 _MADE_FROM = {
     "replies": ["predictions"],
     "selections": ["predictions"],

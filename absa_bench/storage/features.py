@@ -18,7 +18,7 @@ class Features(Sequence[NDArray[Any]]):
 
     def missing(self) -> list[Picture]:
         files = {self._file(picture): picture for picture in self._pictures}
-        return [picture for file, picture in files.items() if not file.exists()]
+        return [picture for file, picture in files.items() if not _is_whole(file)]
 
     def put(self, picture: Picture, vectors: NDArray[Any]) -> None:
         np.save(content := io.BytesIO(), vectors, allow_pickle=False)
@@ -38,3 +38,11 @@ class Features(Sequence[NDArray[Any]]):
 
     def _file(self, picture: Picture) -> Path:
         return self._folder / f"{picture.sha256 or 'blank'}.npy"
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        np.load(file, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        return False
+    return True

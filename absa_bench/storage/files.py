@@ -41,3 +41,13 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
     finally:
         for draft in filter(Path.exists, drafts.values()):
             draft.unlink()
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By their paths from it."""
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def names_a_file(option: str) -> bool:
+    """Or a folder. No option is the root, and a prompt's separator may be "/"."""
+    return (path := Path(option)).is_absolute() and bool(path.name) and os.path.exists(path)  # noqa: PTH110

@@ -1,46 +1,58 @@
 """Keys for the store: hashes of options, facts, data and source code."""
 
-import ast
 import hashlib
 import json
-import sys
-from collections.abc import Iterator
-from functools import cache
-from importlib.util import resolve_name
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Generic, TypeVar
 
 from pydantic_core import to_jsonable_python
 
 from absa_bench.components import LLM, Component, Details
 from absa_bench.examples import Request
+from absa_bench.storage.sources import code_digest
 
-_TOOLKIT = "absa_bench_plugins"
+T = TypeVar("T")
 
 
 def digest(*parts: Any) -> str:
     """A hash of JSON-like data that is the same in every process."""
-    text = json.dumps(parts, sort_keys=True, default=_jsonable)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:32]
+
+
+class Once(Generic[T]):
+    """Remembers what each computation gave, or the error that it raised."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Hashable, T | Exception] = {}
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._outcomes:
+            try:
+                self._outcomes[key] = compute()
+            except Exception as error:
+                self._outcomes[key] = error
+        if isinstance(outcome := self._outcomes[key], Exception):
+            raise outcome.with_traceback(None)
+        return outcome
 
 
 class Keys:
-    """The keys of one run, in which each component's facts are found out once."""
+    """The keys of one run, in which each component's facts are found out once.
 
-    def __init__(self) -> None:
-        self._facts: dict[str, Details | Exception] = {}
+    On a worker, `origins` gives the caller's path for each file that was copied from it.
+    """
+
+    def __init__(
+        self,
+        find_facts: Callable[[Component], Details] = lambda component: component.facts(),
+        origins: Mapping[str, str] | None = None,
+    ) -> None:
+        self.find_facts, self._origins = find_facts, origins
+        self._facts: Once[Details] = Once()
         self._keys: dict[int, tuple[Component, str]] = {}  # Holding the component keeps its id its own.
 
     def facts(self, component: Component) -> Details:
-        options = digest(repr(component))
-        if options not in self._facts:
-            try:
-                self._facts[options] = component.facts()
-            except Exception as error:
-                self._facts[options] = error
-        if isinstance(facts := self._facts[options], Exception):
-            raise facts
-        return facts
+        return self._facts(repr(component), lambda: self.find_facts(component))
 
     def component(self, component: Component) -> str:
         if id(component) not in self._keys:
@@ -50,7 +62,10 @@ class Keys:
                 for option, value in component
                 if option not in {"use", "name", "note", *cls.harmless}
             }
-            key = digest(cls.__qualname__, source_digest(cls.__module__), options, self.facts(component))
+            options = json.loads(_as_json(options))
+            if origins := self._origins:
+                options = with_strings(options, lambda text: origins.get(text, text))
+            key = digest(cls.__qualname__, code_digest(cls), options, self.facts(component))
             self._keys[id(component)] = component, key
         return self._keys[id(component)][1]
 
@@ -63,50 +78,17 @@ class Keys:
         )
 
 
-@cache
-def source_digest(module: str) -> str:
-    """A hash of a module and of all that it imports, lazily too, from its own package and the toolkit."""
-    packages = {module.partition(".")[0], _TOOLKIT}
-    sources: dict[str, str] = {}
-    pending = [module]
-    while pending:
-        name = pending.pop()
-        if name not in sources and name.partition(".")[0] in packages and (path := _source_file(name)):
-            sources[name], imports = _read_module(name, path)
-            pending += imports
-    return digest(sources)
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of JSON data, with each string among its values changed."""
+    if isinstance(value, dict):
+        return {key: with_strings(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [with_strings(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
-def _source_file(module: str) -> Path | None:
-    """Find a module's file without importing it."""
-    top, *rest = module.split(".")
-    package = sys.modules.get(top)
-    if not hasattr(package, "__path__"):
-        file = getattr(package, "__file__", None)
-        return Path(file) if file and not rest else None
-    for folder in getattr(package, "__path__", ()):
-        base = Path(folder, *rest)
-        for path in (base / "__init__.py", base.with_suffix(".py")):
-            if path.is_file():
-                return path
-    return None
-
-
-@cache
-def _read_module(name: str, path: Path) -> tuple[str, list[str]]:
-    source = path.read_bytes().replace(b"\r\n", b"\n")
-    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    return hashlib.sha256(source).hexdigest(), list(_imports(ast.parse(source), package))
-
-
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield module
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+def _as_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=_jsonable)
 
 
 def _jsonable(value: Any) -> Any:

@@ -1,52 +1,44 @@
 """Records in SQLite and fitted state in folders. Any number of processes may share one store."""
 
-import errno
 import json
 import logging
-import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from absa_bench.errors import StorageError
+from absa_bench.storage import fits
 from absa_bench.storage.files import cannot_write, writing_to
+from absa_bench.storage.locks import claimed, locked
 
 FORMAT = 1
 DATABASE = "store.sqlite"
-_MANIFEST = "fit.json"
-_NO_SPACE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 log = logging.getLogger(__name__)
 
 
 class Store:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self._in_use = root, RLock()
         with writing_to(root):
             root.mkdir(parents=True, exist_ok=True)
         with self._database_errors():
-            # The rollback journal, unlike WAL, is safe on the network drives that clusters have.
-            self._db = sqlite3.connect(root / DATABASE, timeout=600, isolation_level=None)
-            self._db.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL")
-            (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise StorageError(f"the cache {root} has format {found}; upgrade absa-bench to use it")
-            if not found:
-                self._db.executescript(
-                    "BEGIN IMMEDIATE;"
-                    "CREATE TABLE IF NOT EXISTS records"
-                    " (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key));"
-                    f"PRAGMA user_version = {FORMAT}; COMMIT"
-                )
+            try:
+                self._db = _connect(root / DATABASE)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorname != "SQLITE_CORRUPT":
+                    raise
+                with self.lock(DATABASE), writing_to(root):
+                    self._db = _salvaged(root / DATABASE)
 
     def close(self) -> None:
-        self._db.close()
+        with self._in_use:
+            self._db.close()
 
     def get(self, kind: str, keys: Iterable[str]) -> dict[str, Any]:
         """The stored values of those keys that have one."""
@@ -66,34 +58,29 @@ class Store:
             found = self.get(kind, [key])
         return found[key]
 
-    def fitted(self, key: str, fit: Callable[[Path, Path], Any]) -> tuple[Path, Any]:
-        """The folder that `fit` fills and the value it returns, made at most once.
+    def fitted(self, key: str, fit: fits.Fitting) -> tuple[Path, Any]:
+        """The folder that `fit` fills and the value it returns, made at most once."""
+        if found := self.find_fit(key):
+            return found
+        with self.lock(key):
+            return self.find_fit(key) or self.make_fit(key, fit)
 
-        Its second argument is a folder for its progress, which is kept until it succeeds.
-        """
-        folder = self.root / "fitted" / key
-        if (manifest := _whole(folder)) is None:
-            with self.lock(key):
-                manifest = _whole(folder) or _fill(folder, fit)
-        return folder, manifest["details"]
+    def fit_folder(self, key: str) -> Path:
+        return self.root / "fitted" / key
 
-    def is_fitted(self, key: str) -> bool:
-        return _whole(self.root / "fitted" / key) is not None
+    def find_fit(self, key: str) -> tuple[Path, Any] | None:
+        return fits.whole(self.fit_folder(key))
 
-    @contextmanager
-    def lock(self, key: str) -> Iterator[None]:
+    def make_fit(self, key: str, fit: fits.Fitting) -> tuple[Path, Any]:
+        return fits.fill(self.fit_folder(key), fit)
+
+    def lock(self, key: str) -> AbstractContextManager[None]:
         """Wait for any other process that is doing the same work."""
-        lock = FileLock(self.root / "locks" / key)
-        with writing_to(self.root):
-            try:
-                lock.acquire(timeout=2)
-            except Timeout:
-                log.info("waiting for another run that is computing the same thing")
-                lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+        return locked(self.root / "locks" / key)
+
+    def claim(self, keys: Iterable[str]) -> AbstractContextManager[set[str]]:
+        """Those of the keys that no other process is working on."""
+        return claimed(self.root / "locks" / "claims", keys)
 
     def sizes(self) -> dict[str, tuple[int, int]]:
         """The number of records of each kind, and their bytes."""
@@ -119,7 +106,8 @@ class Store:
     @contextmanager
     def _database_errors(self) -> Iterator[None]:
         try:
-            yield
+            with self._in_use:
+                yield
         except sqlite3.OperationalError as error:
             raise cannot_write(self.root, error) from error
         except sqlite3.DatabaseError as error:
@@ -128,37 +116,37 @@ class Store:
             ) from error
 
 
-def _whole(folder: Path) -> dict[str, Any] | None:
-    """The folder's manifest, if it and every file that it lists are intact."""
-    with suppress(FileNotFoundError, ValueError):
-        manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
-        if all((folder / name).stat().st_size == size for name, size in manifest["files"].items()):
-            return manifest
-    return None
+def _connect(file: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(file, timeout=600, isolation_level=None, check_same_thread=False)
+    # The rollback journal, unlike WAL, is safe on the network drives that clusters have.
+    db.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL")
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT:
+        raise StorageError(f"the cache {file.parent} has format {found}; upgrade absa-bench to use it")
+    if not found:
+        db.executescript(
+            "BEGIN IMMEDIATE;"
+            "CREATE TABLE IF NOT EXISTS records (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key));"
+            f"PRAGMA user_version = {FORMAT}; COMMIT"
+        )
+    return db
 
 
-def _fill(folder: Path, fit: Callable[[Path, Path], Any]) -> Any:
-    """Fit into an empty folder. The manifest is written last, so a killed fit leaves nothing that counts."""
-    shutil.rmtree(folder, ignore_errors=True)
-    progress = folder.with_suffix(".resume")
-    with writing_to(folder):
-        folder.mkdir(parents=True)
-        progress.mkdir(exist_ok=True)
-    try:
-        details = fit(folder, progress)
-        files = [path for path in folder.rglob("*") if path.is_file()]
-        for path in files:
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-        manifest = json.dumps({"details": details, "files": sizes})
-        (folder / _MANIFEST).write_bytes(manifest.encode())
-    except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):
-            progress.rmdir()  # If it is empty.
-        if isinstance(error, OSError) and error.errno in _NO_SPACE:
-            raise cannot_write(folder.parent, error.strerror) from error
-        raise
-    shutil.rmtree(progress, ignore_errors=True)
-    return json.loads(manifest)
+def _salvaged(file: Path) -> sqlite3.Connection:
+    """Replace a database that was cut short with the records before the cut."""
+    with suppress(sqlite3.DatabaseError):
+        return _connect(file)  # Another process came first.
+    damaged, draft, kept = file.with_suffix(".damaged"), file.with_suffix(".draft"), 0
+    shutil.copyfile(file, damaged)
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(damaged)) as old, closing(_connect(draft)) as new:
+        old.execute("PRAGMA writable_schema = ON")  # Without it, SQLite reads nothing of such a file.
+        new.execute("BEGIN")
+        with suppress(sqlite3.DatabaseError, ValueError, TypeError):
+            for record in old.execute("SELECT kind, key, value FROM records"):
+                json.loads(record[2])
+                kept += new.execute("INSERT INTO records VALUES (?, ?, ?)", record).rowcount
+        new.execute("COMMIT")
+    draft.replace(file)
+    log.warning("%s was cut short; %d records are saved, and the old file is %s", file, kept, damaged.name)
+    return _connect(file)

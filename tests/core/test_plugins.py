@@ -1,9 +1,10 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
-from absa_bench import UsageError, list_components
+from absa_bench import UsageError, list_components, local_plugins
 from support import cli, column, icl_spec, run, save
 
 EVERY_KIND = """
@@ -110,22 +111,93 @@ def test_a_faulty_retriever_fails_only_its_cell(install, server, body, message):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("raise RuntimeError('boom')", "boom"), ("@hookimpl\ndef absa_bench_retreivers(): ...", "retreivers")],
+    [
+        ("raise RuntimeError('boom')", "boom"),
+        ("raise SystemExit('bye')", "bye"),
+        ("import os; os._exit(9)", "ends Python, with status 9"),
+        ("@hookimpl\ndef absa_bench_retreivers(): ...", "did you mean 'absa_bench_retrievers'"),
+        ("def absa_bench_heads(): return {}", "needs @hookimpl"),
+    ],
 )
 def test_a_broken_plugin_is_named_and_harms_nothing_else(install, server, caplog, source, message):
     install("broken", source)
     assert not run(icl_spec(server.llm())).failed
     assert "of broken is ignored" in caplog.text
     assert message in caplog.text
+    with pytest.raises(UsageError, match="broken is ignored"):
+        run(icl_spec(server.llm(), retriever="its-own"))
 
 
-def test_a_name_in_use_is_refused_only_where_it_is_used(install, server):
-    install("rival", EVERY_KIND, retrievers={"bm25": "Last", "wrong": "Tiny"})
-    assert not run(icl_spec(server.llm(), retriever="random")).failed
-    with pytest.raises(UsageError, match=r"rival.* both supply the retriever 'bm25'"):
-        run(icl_spec(server.llm()))
+def test_a_slow_plugin_is_waited_for_once_and_then_only_by_its_users(install, server, caplog, monkeypatch):
+    monkeypatch.setattr("absa_bench.registry.probing.PATIENCE_SECONDS", 2)
+    slow = (
+        "open('imports', 'a').write('x')\nimport os, time\ntime.sleep(600 * (not os.path.exists('hurry')))\n"
+    )
+    install("sluggish", slow + EVERY_KIND, retrievers={"last": "Last"})
+    assert not run(icl_spec(server.llm())).failed
+    assert "sluggish is slow to import" in caplog.text
+    Path("imports").write_text("")
+    assert cli("run", save(icl_spec(server.llm()))).returncode == 0
+    assert not Path("imports").read_text()
+    Path("hurry").touch()
+    assert not run(icl_spec(server.llm(), retriever="last")).failed
+
+
+def test_a_name_in_use_stays_with_its_owner(install, server, caplog):
+    expected = column(run(icl_spec(server.llm())), "demonstrations")
+    install("rival", EVERY_KIND, retrievers={"bm25": "Last", "wrong": "Tiny", "last": "Last"})
+    install("other", EVERY_KIND, retrievers={"last": "Last"})
+    assert column(run(icl_spec(server.llm())), "demonstrations") == expected
+    assert "that of rival is rival:bm25" in caplog.text
+    assert column(run(icl_spec(server.llm(), retriever="rival:bm25")), "demonstrations")[0] == [
+        "train-100",
+        "train-99",
+    ]
+    with pytest.raises(
+        UsageError, match=r"(rival and other|other and rival) both supply the retriever 'last'"
+    ):
+        run(icl_spec(server.llm(), retriever="last"))
     with pytest.raises(UsageError, match=r"of rival is broken.*not a subclass"):
         run(icl_spec(server.llm(), retriever="wrong"))
+
+
+FIXED = """
+from absa_bench import Retriever
+
+class FixedChoice(Retriever):
+    def select(self, queries, k, context):
+        from its_neighbour import INDEX
+        return [[INDEX + {}] for _ in queries]
+"""
+
+
+def test_a_local_file_needs_no_hook_and_its_edits_count_even_in_one_process(server, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path.copy())
+    spec = icl_spec(server.llm(), retriever="fixed-choice", shots=1, limit=1)
+    for own, neighbours in ((0, 0), (1, 0), (1, 2)):
+        file = save(FIXED.format(own), "code/edited.py")
+        save(f"INDEX = {neighbours}", "code/its_neighbour.py")
+        with local_plugins(file):
+            assert column(run(spec), "demonstrations") == [[f"train-{1 + own + neighbours}"]]
+    assert json.loads(cli("run", save(spec), "--plugin", file, "--json").stdout)["cells"][0]["stored"]
+    for name, message in {"random.py": "another module is called random", "empty.py": "has no hook"}.items():
+        assert message in cli("list", "--plugin", save("", f"code/{name}")).stderr
+
+
+def test_a_packages_data_and_its_base_classes_count_as_its_code(install, server):
+    base = "class Base(Retriever):\n def select(self, queries, k, context): return [[self.index() + {}] for _ in queries]"
+    site = install(
+        "derived", "@hookimpl\ndef absa_bench_retrievers(): return {'fixed': 'derived_code:Fixed'}"
+    )
+    save(
+        "from based import Base\nclass Fixed(Base):\n def index(self): return int(open(__path__[0] + '/index.txt').read())",
+        site / "derived_code/__init__.py",
+    )
+    for in_data, in_base in ((0, 0), (1, 0), (1, 2)):
+        save(str(in_data), site / "derived_code/index.txt")
+        install("based", base.format(in_base))
+        results = run(icl_spec(server.llm(), retriever="fixed", shots=1, limit=1))
+        assert column(results, "demonstrations") == [[f"train-{1 + in_data + in_base}"]]
 
 
 def test_help_imports_no_plugin(install):

@@ -130,7 +130,7 @@ def test_a_spec_saved_on_windows(encoding):
         ("systems:", "  bm25: {k1: 2}\nsystems:", "spec.yaml:5: the component 'bm25' needs a `use`"),
         ("[2, 4]", "2\n    use: bm25", "spec.yaml:10: a system has a `head`, not a `use`"),
         ("[demo]", "[demo, demo]", "spec.yaml:2: two datasets are both called 'demo'"),
-        ("[demo]", "[{name: x, train: a}]", "spec.yaml:2: files: 'test' is required"),
+        ("[demo]", "[{name: x, train: a}]", "spec.yaml:2: files: give `train` and `test`"),
         ("[2, 4]", "[2, '4']", "spec.yaml:9: icl.shots: Input should be a valid integer"),
         ("[2, 4]", "true", "spec.yaml:9: icl.shots: Input should be a valid integer"),
         ("[2, 4]", "-1", "spec.yaml:9: icl.shots: Input should be greater than or equal to 0"),

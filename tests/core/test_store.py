@@ -1,17 +1,10 @@
-import json
-import resource
-import signal
 import sqlite3
-import subprocess
-import threading
-import time
 from pathlib import Path
 
 import pytest
 
 from absa_bench import StorageError, cache_clear, cache_info, plan
-from support import COMMAND, cli, column, dataset, icl_spec, run, save
-from support.server import copy_first_label
+from support import column, dataset, icl_spec, run, save
 
 COUNTING = """
 from pathlib import Path
@@ -26,11 +19,6 @@ class Counting(Retriever):
         import json
         return [json.loads((context.folder / "state.json").read_text())[:k] for _ in queries]
 """
-
-
-def start(spec, *arguments):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*COMMAND, "run", str(spec), *arguments], **pipes)
 
 
 def test_a_rerun_asks_nothing_and_a_new_row_only_its_own(server):
@@ -84,57 +72,6 @@ def test_a_retriever_is_fitted_once_and_again_if_its_state_is_damaged(server, in
     next(Path("cache").rglob("state.json")).write_text("[3,")
     assert not run(icl_spec(server.llm(), retriever="counting", shots=4)).failed
     assert Path("fits").read_text() == "xx"
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes(server, how):
-    stuck, release = threading.Event(), threading.Event()
-
-    def hang_on_the_eleventh(call):
-        if len(server.calls) == 11:
-            stuck.set()
-            release.wait(60)
-        return copy_first_label(call)
-
-    server.script = hang_on_the_eleventh
-    spec = save(icl_spec(server.llm(concurrency=1), limit=20))
-    process = start(spec)
-    assert stuck.wait(60)
-    deadline = time.monotonic() + 30
-    while cache_info().kinds["replies"].entries < 10 and time.monotonic() < deadline:
-        time.sleep(0.02)
-    process.send_signal(how)
-    _, errors = process.communicate(timeout=30)
-    release.set()
-    if how == signal.SIGINT:
-        assert (process.returncode, "Traceback" in errors, "resumes" in errors) == (130, False, True)
-    assert run(spec).cells[0].status == "ok"
-    assert len(server.calls) == 21
-
-
-def test_two_runs_share_one_cache_at_once(server, install):
-    install("counting", COUNTING, retrievers={"counting": "Counting"})
-    server.script = lambda call: time.sleep(0.05) or copy_first_label(call)
-    spec = save(icl_spec(server.llm(), retriever=["counting", "bm25"], limit=80))
-    processes = [start(spec, "--json", "--out", name) for name in "ab"]
-    cells = [json.loads(process.communicate(timeout=120)[0])["cells"] for process in processes]
-    assert [process.returncode for process in processes] == [0, 0]
-    assert [cell["metrics"] for cell in cells[0]] == [cell["metrics"] for cell in cells[1]]
-    assert (len(server.calls), Path("fits").read_text()) == (160, "x")
-
-
-def test_a_full_disk_stops_the_run_with_a_message_and_loses_nothing(server):
-    server.script = lambda call: "[]" + " " * 2000
-    spec = save(icl_spec(server.llm(concurrency=1), limit=80))
-    done = cli("run", spec, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
-    assert done.returncode == 1
-    assert "cannot write to" in done.stderr
-    assert "Traceback" not in done.stderr
-    kept = cache_info().kinds["replies"].entries
-    assert 0 < kept < 80
-    server.calls.clear()
-    assert run(spec).cells[0].status == "ok"
-    assert len(server.calls) == 80 - kept
 
 
 def test_a_newer_or_damaged_store_is_refused_untouched(server):

@@ -1,6 +1,9 @@
 """Datasets: the papers', a bundled demo, and users' own files."""
 
+from pathlib import Path
+
 from absa_bench import hookimpl
+from absa_bench_plugins.toolkit.trials import Trials
 
 
 @hookimpl
@@ -20,3 +23,8 @@ def absa_bench_datasets() -> dict[str, str]:
         "demo": f"{__name__}.files:Demo",
         "files": f"{__name__}.files:Files",
     }
+
+
+@hookimpl
+def absa_bench_trials() -> Trials:
+    return {"files": {"file": str(Path(__file__).with_name("demo") / "dev.jsonl")}}

@@ -1,6 +1,7 @@
 """Heads that fine-tune a model on the labels: a tagger, and two that write their answer."""
 
 from absa_bench import hookimpl
+from absa_bench_plugins.toolkit.trials import ENCODER, Trials
 
 
 @hookimpl
@@ -9,4 +10,13 @@ def absa_bench_heads() -> dict[str, str]:
         "tagger": f"{__name__}.tagger:Tagger",
         "fsgpt": f"{__name__}.fsgpt:FSGPT",
         "fs-absa": f"{__name__}.fs_absa:FSABSA",
+    }
+
+
+@hookimpl
+def absa_bench_trials() -> Trials:
+    return {
+        "tagger": ENCODER | {"steps": 2},
+        "fsgpt": {"model": "distilbert/distilgpt2", "epochs": 1, "max_tokens": 8},
+        "fs-absa": {"model": "google-t5/t5-small", "adaptation_steps": 1, "epochs": 1, "max_length": 24},
     }

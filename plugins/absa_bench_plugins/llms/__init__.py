@@ -1,6 +1,7 @@
 """LLM backends: models that run here, and models behind an OpenAI-compatible API."""
 
 from absa_bench import hookimpl
+from absa_bench_plugins.toolkit.trials import CAUSAL, Trials
 
 
 @hookimpl
@@ -16,3 +17,9 @@ def absa_bench_llms() -> dict[str, str]:
         "baichuan2-7b": f"{__name__}.named:Baichuan2",
         "chatgpt": f"{__name__}.named:ChatGPT",
     }
+
+
+@hookimpl
+def absa_bench_trials() -> Trials:
+    local = ["transformers", "llama-7b", "llama-13b", "llama-30b", "gpt-j-6b", "baichuan2-7b"]
+    return dict.fromkeys(local, CAUSAL) | {"vision": {"dtype": "float32", "max_tokens": 4}}

@@ -5,6 +5,7 @@ Each is a head of one of three families: `pointer` decoders, `spans` extractors 
 """
 
 from absa_bench import hookimpl
+from absa_bench_plugins.toolkit.trials import ENCODER, Trials
 
 
 @hookimpl
@@ -24,3 +25,19 @@ def absa_bench_heads() -> dict[str, str]:
 @hookimpl
 def absa_bench_image_encoders() -> dict[str, str]:
     return {"resnet": f"{__name__}.resnet:ResNet"}
+
+
+@hookimpl
+def absa_bench_trials() -> Trials:
+    resnet = {"model": "microsoft/resnet-50"}
+    short, images = {"epochs": 1, "dtype": "float32"}, {"image_encoder": {"use": "resnet", **resnet}}
+    pointer, unparsed = short | {"beams": 2}, {"parser": None}
+    return dict.fromkeys(["jml", "rpbert", "umt"], ENCODER | short | images) | {
+        "span": ENCODER | short,
+        "d-gcn": ENCODER | short | unparsed,
+        "bart": pointer,
+        "vlp-mabsa": pointer | images,
+        "aom": pointer | images | unparsed,
+        "lrsa": pointer | images | unparsed | {"rationales": "none"},
+        "resnet": resnet,
+    }

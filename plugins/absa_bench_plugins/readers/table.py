@@ -31,7 +31,9 @@ class Spreadsheet(Reader):
     def read(self, file: DataFile) -> list[Record]:
         table = Table(file)
         groups = _label_columns(table)
-        own = {role: index for role in _OF_A_REVIEW if (index := table.column(role)) is not None}
+        own: dict[str, int] = {
+            role: index for role in _OF_A_REVIEW if (index := table.column(role)) is not None
+        }
         file.layout = _layout(table, [own, *groups])
         records = [Record(0, None, None, left_out=["rows above the heading"] * table.rows_above)]
         blanks = set()

@@ -1,6 +1,7 @@
 """Retrievers: ways to choose a query's demonstrations from the pool."""
 
 from absa_bench import hookimpl
+from absa_bench_plugins.toolkit.trials import ENCODER, LLM, Trials
 
 
 @hookimpl
@@ -14,4 +15,15 @@ def absa_bench_retrievers() -> dict[str, str]:
         "epr": f"{__name__}.epr:EPR",
         "udr": f"{__name__}.udr:UDR",
         "multi-perspective": f"{__name__}.multi_perspective:MultiPerspective",
+    }
+
+
+@hookimpl
+def absa_bench_trials() -> Trials:
+    ranked = ENCODER | {"scorer": LLM, "wording": {}, "shortlist": 3, "epochs": 1}
+    return dict.fromkeys(["dense", "instructor"], ENCODER) | {
+        "bert-pt": {"model": "google-bert/bert-base-uncased", "steps": 1},
+        "epr": ranked,
+        "udr": ranked | {"rounds": 2},
+        "multi-perspective": ENCODER | {"epochs": 1, "tagger": "pattern"},
     }

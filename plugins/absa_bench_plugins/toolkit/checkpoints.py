@@ -233,5 +233,8 @@ class Pretrained(Component):
         if self.needs and (shape := self.checkpoint.shape()) not in (self.needs, None):
             raise UsageError(f"{self.use} needs {self.needs}, but {self.model} is {shape}")
 
+    def gpus(self) -> int:
+        return int(self.device != "cpu")
+
     def downloads(self) -> list[str]:
         return [] if self.checkpoint.is_downloaded() else [self.model]

@@ -32,8 +32,8 @@ def pieces(model, text):
 def test_a_words_later_pieces_are_inside_its_aspect(tiny_bert):
     split = pieces(tiny_bert, "the zzz room, bed")
     tags = split.tags([Label("zzz room", "negative"), Label("bed", "neutral"), Label("absent", "positive")])
-    assert split.words.count(1) > 1
-    by_word = [[tag for tag, own in zip(tags, split.words, strict=True) if own == word] for word in range(5)]
+    assert len(split.words[1]) > 1
+    by_word = [tags[word.start : word.stop] for word in split.words]
     assert [own[0] for own in by_word] == ["O", "B-negative", "I-negative", "O", "B-neutral"]
     assert set(by_word[1][1:]) == {"I-negative"}
 
@@ -41,7 +41,11 @@ def test_a_words_later_pieces_are_inside_its_aspect(tiny_bert):
 def test_first_pieces_decide_a_stray_inside_opens_and_the_first_polarity_wins(tiny_bert):
     split = pieces(tiny_bert, "zzz room the bed staff")
     firsts = ["I-positive", "I-negative", "O", "B-neutral", "B-negative"]
-    tags = [firsts[word] if split.words.index(word) == at else "O" for at, word in enumerate(split.words)]
+    tags = [
+        first if at == word.start else "O"
+        for first, word in zip(firsts, split.words, strict=True)
+        for at in word
+    ]
     assert list(split.labels(tags)) == [
         Label("zzz room", "positive", 0, 8),
         Label("bed", "neutral", 13, 16),

@@ -27,7 +27,7 @@ def test_the_default_request_is_minimal(server):
 
 
 def test_openai_itself_gets_the_newer_limit_parameter():
-    assert HostedLLM(model="m", temperature=None).body(Request("hi")).keys() == {
+    assert HostedLLM(model="m", temperature=None).wire_request(Request("hi"))["body"].keys() == {
         "model",
         "messages",
         "max_completion_tokens",

@@ -137,6 +137,8 @@ def test_a_model_too_big_for_one_gpu_takes_them_all(monkeypatch):
     """With made-up GPUs: only the placement is tested."""
     gpus = {f"cuda:{n}": {"dtype": "bfloat16", "memory": 40 * 10**9} for n in range(2)}
     monkeypatch.setattr("absa_bench_plugins.toolkit.devices._devices", lambda: gpus)
+    monkeypatch.setattr(Llama30B, "needs", None)  # Its shape is on the hub.
+    assert [llm.gpus() for llm in (Llama7B(device="cpu"), Llama7B(), Llama30B())] == [0, 1, 2]
     assert Llama7B().placement.loading_options() == {"dtype": "bfloat16", "device_map": "cuda:0"}
     spread = Llama30B().placement.loading_options()
     assert (spread["device_map"], list(spread["max_memory"])) == ("balanced", [0, 1])

@@ -61,7 +61,8 @@ def test_unreadable_images_are_blank_counted_and_named(seen):
     found, results = seen("whole.jpg", "cut.jpg", "page.jpg", "gone.jpg", None)
     assert found[1:] == [((224, 224), WHITE)] * 4
     assert results.cells[0].notes == [
-        "mine: 3 missing or unreadable images are blank: cut.jpg, gone.jpg, page.jpg"
+        "mine: 3 missing or unreadable images are blank: cut.jpg, gone.jpg, page.jpg",
+        "mine: 1 examples name no image, and have a blank one",
     ]
 
 

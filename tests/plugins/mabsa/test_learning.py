@@ -54,6 +54,8 @@ def test_lrsa_learns_what_only_a_rationale_tells_and_loses_it_without(system, ki
         rationale_file=rationale_file(kind),
         rationales=["both", other],
         image_encoder=None,
+        epochs=80,
+        learning_rate=0.002,
         **options,
     )
     both, without = run(spec(lrsa)).cells
@@ -156,3 +158,24 @@ def test_odd_posts_in_16_bits(system, head):
     mine = {"train": file, "dev": file, "test": file, "images": str(PictureDemo().image_folder())}
     results = run({"datasets": [mine], "systems": [system(head, epochs=1, batch_size=1, dtype="bfloat16")]})
     assert (results.failed, results.cells[0].flags) == ([], {"text cut short": 1})
+
+
+def test_a_malformed_lexicon_and_test_posts_among_the_pretraining_are_refused_before_any_work(system):
+    with pytest.raises(UsageError, match=r"lexicon.txt:2"):
+        run(spec(system("aom", lexicon=str(save("good\t0.5\nbad\tvery\n", "lexicon.txt")))))
+    posts = save(json.dumps({"text": EXAMPLES[-1].text, "image": EXAMPLES[-1].image}), "posts.jsonl")
+    with pytest.raises(UsageError, match="would learn from 1 test examples"):
+        run(
+            spec(
+                system(
+                    "vlp-mabsa", pretraining=str(posts), pretraining_images=str(PictureDemo().image_folder())
+                )
+            )
+        )
+
+
+def test_seeds_share_their_rationales(system, server):
+    server.script = lambda call: "a room"
+    lrsa = system("lrsa", rationales="image", rationale_llm=server.llm(temperature=None), epochs=1)
+    assert not run(spec(lrsa) | {"seeds": [0, 1]}).failed
+    assert len(server.calls) == len(EXAMPLES)

@@ -154,7 +154,7 @@ def counted_by_patterns(name, text):
     if name.endswith(".xml"):
         return count("<sentence[ >]"), count('polarity="(positive|neutral|negative)"')
     if name.endswith(".json"):
-        return count('"(raw_)?words":'), count('"(POS|NEU|NEG)"')
+        return count('"(raw_)?words":'), count(r'"(polarity|sentiment)":\s*"(POS|NEU|NEG)"')
     if name.endswith(".atepc"):
         return None, count("B-ASP [PN]")
     if "$T$" in text:

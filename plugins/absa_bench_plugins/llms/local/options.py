@@ -1,3 +1,4 @@
+from math import ceil
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -42,6 +43,12 @@ class LocalLLM(Pretrained, LLM):
             weights = (self.checkpoint.parameters() or 0) * one.bytes_per_weight
             return spread if weights > one.usable_memory else one
         return one
+
+    def gpus(self) -> int:
+        if self.device not in ("auto", "cuda"):
+            return super().gpus()
+        one = place(self.device, self.dtype)
+        return max(1, ceil((self.checkpoint.parameters() or 0) * one.bytes_per_weight / one.usable_memory))
 
     @property
     def samples(self) -> bool:

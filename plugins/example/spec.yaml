@@ -1,0 +1,6 @@
+extends: table3
+systems:
+  - head: icl
+    llm: reader
+    shots: [2, 4]
+    retriever: dpp
