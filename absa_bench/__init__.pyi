@@ -2,14 +2,13 @@ from .applying.labeller import Labelled as Labelled
 from .applying.labeller import Labeller as Labeller
 from .applying.labeller import export as export
 from .applying.labeller import load as load
-from .applying.predicting import PredictSummary as PredictSummary
 from .applying.predicting import predict as predict
+from .applying.summary import PredictSummary as PredictSummary
 from .authoring.checking import PluginCheck as PluginCheck
 from .authoring.checking import assert_conforms as assert_conforms
 from .authoring.checking import check_plugin as check_plugin
 from .authoring.scaffolding import new_plugin as new_plugin
 from .authoring.schema import spec_schema as spec_schema
-from .catalogue import data as data
 from .catalogue import list_components as list_components
 from .components import LLM as LLM
 from .components import Component as Component
@@ -35,6 +34,7 @@ from .datafiles.tables import Table as Table
 from .datafiles.tables import cell_text as cell_text
 from .datafiles.tables import distinct as distinct
 from .datafiles.tables import inert as inert
+from .describing import data as data
 from .errors import AbsaBenchError as AbsaBenchError
 from .errors import DoesNotFitError as DoesNotFitError
 from .errors import StorageError as StorageError

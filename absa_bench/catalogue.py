@@ -1,27 +1,19 @@
-"""Look at what is installed: the components, and the contents of a dataset."""
+"""The components that are installed, and their options."""
 
 import inspect
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from absa_bench.components import Component, Dataset
-from absa_bench.datafiles.file import FileOptions
-from absa_bench.datafiles.jsonl import dump_rows, example_row
-from absa_bench.datafiles.summary import DataSummary, summarise
-from absa_bench.errors import UsageError, unknown
-from absa_bench.examples import Split
-from absa_bench.reading import names_dataset, read_examples
+from absa_bench.components import Component
+from absa_bench.errors import UsageError
 from absa_bench.registry import KINDS, Registry
 from absa_bench.registry.lookup import package_of
 from absa_bench.registry.offers import Offer, kind_named
-from absa_bench.specs.building import build_one, validate
-from absa_bench.storage.files import write_files
 
 log = logging.getLogger(__name__)
 
@@ -51,50 +43,6 @@ def list_components(kind: str | None = None) -> list[ComponentInfo]:
         log.warning("%s is slow to import, so its components are not listed", package_of(entry))
     kinds = KINDS if kind is None else [kind_named(kind)]
     return [_describe(registry, offer) for each in kinds for offer in registry.every(each)]
-
-
-def data(
-    name_or_file: str | Path,
-    *,
-    split: str | None = None,
-    to: str | Path | None = None,
-    **file_options: Any,
-) -> DataSummary:
-    """Describe a registered dataset or a file, which is the split `all`; with `to`, save it as JSON Lines.
-
-    `file_options` are those of a spec's own files: format, encoding, sheet, columns, polarities and blank.
-    """
-    registry, path = Registry(), Path(name_or_file).expanduser()
-    if names_dataset(registry, name_or_file):
-        dataset = build_one(registry, Dataset, {"use": name_or_file})
-        description, splits = summary_of(type(dataset)), dict(dataset.load())
-    elif path.exists() or path.suffix:
-        options = validate(FileOptions, file_options)
-        splits = {"all": read_examples(path, options)}
-        description = f"read as {splits['all'].format}"
-    else:
-        raise UsageError(f"{unknown('dataset', name_or_file, registry.offers['dataset'])} (and no such file)")
-    if split is not None:
-        if split not in splits:
-            raise UsageError(unknown("split", split, splits))
-        splits = {split: splits[split]}
-    if to is not None:
-        _export(splits, Path(to).expanduser())
-    return summarise(str(name_or_file), description, splits)
-
-
-def _export(splits: dict[str, Split], target: Path) -> None:
-    if target.suffix != ".jsonl":
-        raise UsageError(f"the file to write is JSON Lines, so its name must end in .jsonl, unlike {target}")
-    rows = [
-        example_row(example) | ({"split": name} if len(splits) > 1 else {})
-        for name, split in splits.items()
-        for example in split.examples
-    ]
-    content = dump_rows(rows)
-    if target.exists() and not (target.is_file() and target.read_bytes() == content.encode()):
-        raise UsageError(f"{target} already exists; delete it, or choose another file to write")
-    write_files({target: content})
 
 
 def _describe(registry: Registry, offer: Offer) -> ComponentInfo:

@@ -102,6 +102,10 @@ class Component(Options):
         """What it and the components inside it learn from."""
         return frozenset(extra for part in self.walk() for extra in part.learns_from)
 
+    def needs_pictures(self) -> bool:
+        """Whether it or a component inside it sees images."""
+        return any(part.sees_images for part in self.walk())
+
     def facts(self) -> Details:
         """What determines the results besides options and code, such as a model's revision.
 
@@ -295,7 +299,7 @@ class Context(Protocol):
         """Iterate under a progress bar."""
 
     def keep(self, load: Callable[[], T]) -> T:
-        """What `load` returned when this context first called it. `predict` can hold its model in this."""
+        """What that function or lambda returned when this context first called it, such as a model."""
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         """The replies, in order."""

@@ -34,6 +34,12 @@ class Label:
     opinion: str | None = None
     category: str | None = None
 
+    def is_at(self, text: str) -> bool:
+        """Whether it has offsets, and they point at its aspect."""
+        if self.start is None or self.end is None or not 0 <= self.start < self.end:
+            return False
+        return text_identity(text[self.start : self.end]) == text_identity(self.aspect)
+
 
 class Picture(BaseModel, frozen=True):
     """An image file, known by its contents. One with no `path` is blank."""
@@ -113,6 +119,11 @@ class Reply:
     """For a request with a target: the sum over its `completion_tokens`."""
     lost_tries: int = 0
     """Earlier tries that gave no reply, but that the server may have charged for."""
+
+    @property
+    def answered(self) -> bool:
+        """Whether its text is worth reading."""
+        return self.problem in (None, "cut off")
 
     @property
     def too_long(self) -> bool:

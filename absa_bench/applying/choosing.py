@@ -54,7 +54,7 @@ def choose(place: Path | Results, system: str | None, dataset: str | None, site:
     def data_of(cell: CellResult) -> tuple[Head, Data]:
         head = build_one(registry, Head, cell.provenance["options"])
         try:
-            data = loader.data(source, cell.seed, any(part.sees_images for part in head.walk()))
+            data = loader.data(source, cell.seed, head.needs_pictures())
         except UsageError as error:
             raise UsageError(
                 f"{error}. If the data has moved, run its spec again: stored work is reused"

@@ -21,7 +21,7 @@ from absa_bench.applying.step import label
 from absa_bench.components import Head, Trainable
 from absa_bench.errors import AbsaBenchError, UsageError
 from absa_bench.examples import Label, Prediction, Query, locate, sentence_spans
-from absa_bench.execution.context import Material
+from absa_bench.execution.material import Material
 from absa_bench.execution.opening import ExecutorChoice, open_site
 from absa_bench.execution.site import Site, pieces
 from absa_bench.execution.spending import Budget
@@ -29,6 +29,7 @@ from absa_bench.registry import Registry
 from absa_bench.reporting.results import Results
 from absa_bench.specs.building import build_one
 from absa_bench.specs.layers import Overrides, overridden
+from absa_bench.storage.files import is_taken
 from absa_bench.storage.keys import digest
 
 _LONGEST_PIECE = 1000
@@ -66,9 +67,7 @@ class Labeller:
 
     def export(self, folder: str | Path) -> Exported:
         """Save it to a new folder, which `load` and `predict` take on any machine."""
-        if (folder := Path(folder).expanduser()).exists() and not (
-            folder.is_dir() and not any(folder.iterdir())
-        ):
+        if is_taken(folder := Path(folder).expanduser()):
             raise UsageError(f"{folder} already exists; delete it, or choose another folder")
         # One prediction shows which of its fitted parts it needs.
         trial = self.recipe.task.pool[0].query if self.recipe.task.pool else Query("", "It works.")

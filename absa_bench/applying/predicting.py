@@ -1,30 +1,27 @@
 """Label a file of any length in bounded memory. A journal beside the output holds each finished row."""
 
-import hashlib
-import json
-import os
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from absa_bench.applying.journal import Journal
 from absa_bench.applying.labeller import Labelled, Labeller, load
+from absa_bench.applying.summary import PredictSummary, tallied
 from absa_bench.applying.writing import WRITERS, XLSX_CELL, XLSX_ROWS, Layout
 from absa_bench.components import Dataset
 from absa_bench.datafiles.file import DataFile, FileOptions
-from absa_bench.datafiles.jsonl import label_rows
 from absa_bench.datafiles.reviews import Review, ReviewFile
 from absa_bench.errors import AbsaBenchError, UsageError, choices
-from absa_bench.examples import IMPLICIT, POLARITIES, Example, Query, Split
+from absa_bench.examples import Example, Query, Split
 from absa_bench.execution.opening import ExecutorChoice
 from absa_bench.registry import Registry
 from absa_bench.reporting.results import Results
 from absa_bench.specs.building import build_one, validate
 from absa_bench.specs.layers import Overrides
-from absa_bench.storage.files import writing_to
+from absa_bench.storage.files import sha256_of, writing_to
 from absa_bench.storage.keys import digest
 
 MAX_INPUT_BYTES = 20_000_000_000
@@ -32,34 +29,6 @@ MAX_COLUMNS = 2_000
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 1_000, 200_000
 _HOPELESS = 100
-_SUMMARISED = 10
-
-
-@dataclass(frozen=True)
-class AspectCount:
-    """In how many reviews an aspect has each polarity."""
-
-    aspect: str
-    positive: int
-    neutral: int
-    negative: int
-
-
-@dataclass
-class PredictSummary:
-    system: str
-    reason: str
-    notes: list[str]
-    output: Path
-    rows: int = 0
-    resumed: int = 0
-    """Rows that an interrupted attempt had finished."""
-    empty: int = 0
-    failed: int = 0
-    first_error: str | None = None
-    flags: dict[str, int] = field(default_factory=dict)
-    praised: list[AspectCount] = field(default_factory=list)
-    criticised: list[AspectCount] = field(default_factory=list)
 
 
 def predict(
@@ -93,9 +62,9 @@ def predict(
         store, recipe = labeller.services.store, labeller.recipe
         opened.enter_context(store.lock(digest(output.resolve())))
         _check_replaceable(output, labeller, overwrite)
-        contents = _sha256(input)
+        contents = sha256_of(input)
         key = digest(contents, reviews.file.options, images, labeller.identity)
-        journal = _Journal(output.with_name(f".{output.name}.journal"), key)
+        journal = Journal(output.with_name(f".{output.name}.journal"), key)
         summary = PredictSummary(
             recipe.name, recipe.reason, recipe.notes + reviews.notes, output, resumed=journal.rows
         )
@@ -103,15 +72,15 @@ def predict(
             for batch in _batches(islice(reviews, journal.rows, None), labeller.workers):
                 journal.add(_labelled(batch, labeller, input, images))
                 advance(len(batch))
-        if _sha256(input) != contents:
+        if sha256_of(input) != contents:
             raise UsageError(f"{input} changed while it was being labelled; run the command again")
         draft = output.with_name(f".{output.name}.draft")
         with writing_to(output):
             try:
                 WRITERS[output.suffix.lower()](
-                    draft, _tallied(zip(reviews, journal, strict=True), summary), layout
+                    draft, tallied(zip(reviews, journal, strict=True), summary), layout
                 )
-                store.put("facts", digest("written", _sha256(draft)), True)
+                store.put("facts", digest("written", sha256_of(draft)), True)
                 draft.replace(output)
             finally:
                 draft.unlink(missing_ok=True)
@@ -151,7 +120,7 @@ def _check_replaceable(output: Path, labeller: Labeller, overwrite: bool) -> Non
     for source in filter(Path.exists, labeller.sources):
         if output.samefile(source) or output.resolve().is_relative_to(source.resolve()):
             raise UsageError(f"{output} is part of the system's data or its run; write to another file")
-    ours = labeller.services.store.holds("facts", [digest("written", _sha256(output))])
+    ours = labeller.services.store.holds("facts", [digest("written", sha256_of(output))])
     if not (overwrite or ours or not output.stat().st_size):
         raise UsageError(f"{output} already exists; write to another file, or add --overwrite")
 
@@ -172,7 +141,7 @@ def _labelled(
     batch: list[Review], labeller: Labeller, input: Path, images: str | Path | None
 ) -> list[Labelled]:
     examples = tuple(Example(each.id, "" if each.fault else each.text, (), each.image) for each in batch)
-    if sees := any(part.sees_images for part in labeller.head.walk()):
+    if sees := labeller.head.needs_pictures():
         options = {"use": "files", "file": input, "images": images, "pixels": labeller.recipe.pixels}
         examples = (
             build_one(Registry(), Dataset, options).with_pictures({"all": Split(examples)})["all"].examples
@@ -193,73 +162,3 @@ def _labelled(
         )
         for review, example, result in zip(batch, examples, results, strict=True)
     ]
-
-
-class _Journal:
-    """A line for the key of the work, then one for each row. What a kill left half-written is dropped."""
-
-    def __init__(self, file: Path, key: str) -> None:
-        self.file, self.rows = file, 0
-        with writing_to(file):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with file.open("ab+") as stream:
-                stream.seek(0)
-                size = len(heading := f"{key}\n".encode()) * (stream.readline() == f"{key}\n".encode())
-                for line in stream if size else ():
-                    if not line.endswith(b"}\n") or b"\0" in line:
-                        break
-                    self.rows, size = self.rows + 1, size + len(line)
-                stream.truncate(size)
-                stream.write(heading * (not size))
-
-    def add(self, results: list[Labelled]) -> None:
-        rows = [
-            {"labels": label_rows(each.labels), "flags": each.flags, "error": each.error} for each in results
-        ]
-        with writing_to(self.file), self.file.open("ab") as stream:
-            stream.write("".join(json.dumps(row) + "\n" for row in rows).encode())
-            stream.flush()
-            os.fsync(stream.fileno())
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        with self.file.open("rb") as stream:
-            yield from map(json.loads, islice(stream, 1, None))
-
-
-def _tallied(
-    rows: Iterable[tuple[Review, dict[str, Any]]], summary: PredictSummary
-) -> Iterator[tuple[Review, dict[str, Any]]]:
-    """Pass the rows on, and fill the summary from them. Aspects that are not in their text do not count."""
-    aspects: dict[str, Counter[str]] = defaultdict(Counter)
-    flags: Counter[str] = Counter()
-    for review, result in rows:
-        summary.rows += 1
-        summary.empty += not (review.text.strip() or result["error"])
-        if result["error"]:
-            summary.failed += 1
-            summary.first_error = summary.first_error or f"row {summary.rows}: {result['error']}"
-        flags.update(result["flags"])
-        for aspect, polarity in set(filter(all, map(_mention, result["labels"]))):
-            aspects[aspect][polarity] += 1
-        yield review, result
-    counts = [
-        AspectCount(aspect, *(own[name] for name in POLARITIES)) for aspect, own in sorted(aspects.items())
-    ]
-    summary.flags = dict(flags.most_common())
-    summary.praised = sorted((each for each in counts if each.positive), key=lambda each: -each.positive)[
-        :_SUMMARISED
-    ]
-    summary.criticised = sorted((each for each in counts if each.negative), key=lambda each: -each.negative)[
-        :_SUMMARISED
-    ]
-
-
-def _mention(label: dict[str, Any]) -> tuple[str, str]:
-    """An implicit aspect counts under its category."""
-    name = label["aspect"] if "start" in label else label.get("category", "") * (label["aspect"] == IMPLICIT)
-    return " ".join(name.lower().split()), label["polarity"]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,7 +8,9 @@ from absa_bench.applying.exports import Fit, Recipe, portable
 from absa_bench.components import Head, Retriever, Trainable
 from absa_bench.errors import StorageError, UnavailableError, UsageError, explain
 from absa_bench.examples import Example, Prediction, Query
-from absa_bench.execution.context import Material, Services, StoredContext
+from absa_bench.execution.context import StoredContext
+from absa_bench.execution.material import Material
+from absa_bench.execution.services import Services
 
 
 def label(

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import subprocess
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -74,7 +75,8 @@ def check_plugin(
             stack.enter_context(local_plugins(path))
         registry, folder = Registry(), Path(stack.enter_context(TemporaryDirectory()))
         offers = LOCAL_OFFERS.get()[path.resolve()] if is_local else _installed(registry, str(plugin))
-        trials = overridden({offer.name: offer.trial for offer in offers}, set)
+        trials = overridden({offer.name: offer.trial for offer in offers if offer.trial}, set)
+        namesakes = Counter(offer.name for offer in offers)
         names = [only] if isinstance(only, str) else list(only)
         for name in {*names, *trials} - (valid := {offer.name for offer in offers}):
             raise UsageError(unknown("component", name, valid))
@@ -83,8 +85,11 @@ def check_plugin(
             bars.say(f"trying the {offer.kind} {offer.name}")
             verdicts.append(verdict := Verdict(offer.kind, offer.name))
             with _judged(verdict):
-                if again := _first_try(offer, trials[offer.name], registry, folder / str(len(verdicts))):
-                    second[len(verdicts) - 1] = again
+                options = trials.get(offer.name, {})
+                if namesakes[offer.name] > 1:  # Of other kinds: each takes the options that it has.
+                    own = registry.load(offer.kind, registry.name_of(offer)).model_fields
+                    options = {option: value for option, value in options.items() if option in own}
+                second[len(verdicts) - 1] = _first_try(offer, options, registry, folder / str(len(verdicts)))
         bars.say("trying them again in another process")
         for at, found in zip(second, _in_another_process(list(second.values()), folder), strict=True):
             verdicts[at] = Verdict(verdicts[at].kind, verdicts[at].name, **found)

@@ -13,10 +13,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from absa_bench.components import LLM, Component, Dataset, Head, ImageEncoder, Retriever, Trainable
 from absa_bench.datafiles.file import DataFile
-from absa_bench.examples import POLARITIES, Example, Label, Prediction, Query, Reply, Request, text_identity
-from absa_bench.execution.context import Material, Services, StoredContext
+from absa_bench.examples import POLARITIES, Example, Label, Prediction, Query, Reply, Request
+from absa_bench.execution.context import StoredContext
 from absa_bench.execution.data import Loader
+from absa_bench.execution.material import Material
 from absa_bench.execution.outside import score
+from absa_bench.execution.services import Services
 from absa_bench.execution.spending import Budget
 from absa_bench.executors import Executor, Handler
 from absa_bench.formats import Format, Reader
@@ -62,7 +64,7 @@ class Bench:
     """A few of the demo's examples, and an empty store in `folder`."""
 
     def __init__(self, component: Component, registry: Registry, folder: Path) -> None:
-        sees = isinstance(component, ImageEncoder) or any(part.sees_images for part in component.walk())
+        sees = isinstance(component, ImageEncoder) or component.needs_pictures()
         demo = build_one(registry, Dataset, "picture-demo" if sees else "demo")
         data = Loader(Pool(size=_POOL), FOLDS, None).data(demo, 0, sees)
         whole = data.task
@@ -208,9 +210,5 @@ def _typed(annotation: Any, value: object) -> None:
 
 
 def _check_offsets(text: str, labels: Sequence[Label]) -> None:
-    for label in (label for label in labels if label.start is not None):
-        there = text[label.start : label.end]
-        require(
-            text_identity(there) == text_identity(label.aspect),
-            f"the offsets of '{label.aspect}' are those of '{there}'",
-        )
+    for label in labels:
+        require(label.start is None or label.is_at(text), f"the offsets of '{label.aspect}' point elsewhere")

@@ -9,7 +9,7 @@ from pathlib import Path
 from absa_bench.errors import UsageError
 from absa_bench.registry import KINDS, Registry
 from absa_bench.registry.offers import kind_named
-from absa_bench.storage.files import write_files
+from absa_bench.storage.files import is_taken, write_files
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _EXTRAS = {"retriever": ["table3.yaml"], "reader": ["sample.txt"]}
@@ -31,7 +31,7 @@ def new_plugin(folder: str | Path, kind: str = "retriever") -> NewPlugin:
         raise UsageError(
             f"'{folder.name}' cannot name a package; use letters, digits and hyphens, as in my-{kind}"
         )
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    if is_taken(folder):
         raise UsageError(f"{folder} already exists; choose another name")
     module = f"absa_bench_{name.removeprefix('absa-bench-').replace('-', '_')}"
     if name in Registry().offers[kind] or find_spec(module) or any(distributions(name=name)):

@@ -12,17 +12,11 @@ app = Typer()
 
 @app.callback(invoke_without_command=True)
 def cache(context: Context, as_json: Json = False) -> None:
-    """Show or clear the stored work."""
+    """Show what is stored, and its size; or clear it."""
     if context.invoked_subcommand is None:
-        info(as_json)
-
-
-@app.command()
-def info(as_json: Json = False) -> None:
-    """Show what is stored, and its size."""
-    with guarded():
-        found = absa_bench.cache_info()
-    show(found, as_json)
+        with guarded():
+            found = absa_bench.cache_info()
+        show(found, as_json)
 
 
 @app.command()
@@ -33,7 +27,7 @@ def path() -> None:
 
 @app.command()
 def clear(
-    kinds: Annotated[list[str], Argument(help="Kinds that `cache info` shows, or all.")],
+    kinds: Annotated[list[str], Argument(help="Kinds that `cache` shows, or all.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete stored work."""

@@ -18,7 +18,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from absa_bench.applying.exports import Exported
-from absa_bench.applying.predicting import PredictSummary
+from absa_bench.applying.summary import PredictSummary
 from absa_bench.authoring.checking import PluginCheck
 from absa_bench.authoring.scaffolding import NewPlugin
 from absa_bench.catalogue import ComponentInfo

@@ -7,7 +7,7 @@ from itertools import islice
 
 from absa_bench.datafiles.file import DataFile
 from absa_bench.errors import UsageError, unknown
-from absa_bench.examples import IMPLICIT, POLARITIES, Example, Label, Split, text_identity
+from absa_bench.examples import IMPLICIT, POLARITIES, Example, Label, Split
 
 MAX_EXAMPLES = 2_000_000
 MAX_TEXT_CHARACTERS = 100_000
@@ -101,9 +101,7 @@ def _malformed(label: Label) -> str | None:
 def _misplaced(label: Label, text: str | None) -> str | None:
     if (label.start is None) != (label.end is None):
         return f"'{label.aspect}' needs both start and end, or neither"
-    if label.start is None or text is None:
+    if label.start is None or text is None or label.is_at(text):
         return None
-    span = text[label.start : label.end] if 0 <= label.start < (label.end or 0) else ""
-    if text_identity(span) != text_identity(label.aspect):
-        return f"characters {label.start} to {label.end} are '{span[:60]}', not the aspect '{label.aspect}'"
-    return None
+    span = text[label.start : label.end][:60]
+    return f"characters {label.start} to {label.end} are '{span}', not the aspect '{label.aspect}'"

@@ -12,73 +12,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from absa_bench.components import LLM, Details, Extra, Head, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Example, Picture, Prediction, Query, Reply, Request, text_identity
-from absa_bench.execution.generation import Generator
-from absa_bench.execution.progress import Progress
-from absa_bench.execution.spending import Budget
+from absa_bench.execution.material import Material, fit_key
+from absa_bench.execution.services import Services
 from absa_bench.scoring import Task
-from absa_bench.storage.cache import cache_folder
-from absa_bench.storage.keys import Keys, digest
-from absa_bench.storage.sources import source_digest
-from absa_bench.storage.store import Store
+from absa_bench.storage.keys import digest
 
 if TYPE_CHECKING:
     from absa_bench.storage.features import Features
 
 T = TypeVar("T")
-
-
-class Material:
-    """All that there is to learn from. A component sees, and is stored under, only what it declares."""
-
-    def __init__(self, whole: Task) -> None:
-        self.whole = whole
-        self._digests: dict[frozenset[Extra], str] = {}
-
-    def digest(self, extras: frozenset[Extra]) -> str:
-        if extras not in self._digests:
-            self._digests[extras] = digest(self.task(extras))
-        return self._digests[extras]
-
-    def task(self, extras: frozenset[Extra]) -> Task:
-        return replace(
-            self.whole,
-            train=self.whole.train if "all labels" in extras else (),
-            unlabelled=self.whole.unlabelled if "unlabelled text" in extras else (),
-        )
-
-
-def fit_key(keys: Keys, component: Trainable, material: Material, seed: int) -> str:
-    return digest(
-        source_digest(__name__), keys.component(component), material.digest(component.extras()), seed
-    )
-
-
-@dataclass(frozen=True)
-class Services:
-    """What all the cells of a run share."""
-
-    store: Store
-    keys: Keys
-    progress: Progress
-    generator: Generator
-    _held: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def open(cls, progress: bool, budget: Budget, folder: Path | None = None) -> Self:
-        """The caller closes the store."""
-        store, keys, bars = Store(folder or cache_folder()), Keys(), Progress(progress)
-        return cls(store, keys, bars, Generator(store, keys, bars, budget))
-
-    def hold(self, key: str, make: Callable[[], T]) -> T:
-        """What `make` gives, kept until another key is asked for."""
-        if key not in self._held:
-            self._held.clear()
-            self._held[key] = make()
-        return cast(T, self._held[key])
-
-    def release(self) -> None:
-        self._held.clear()
-        self.generator.unload()
 
 
 @dataclass(frozen=True)
@@ -99,13 +41,13 @@ class StoredContext:
         return self.material.task(self.extras)
 
     @cached_property
-    def _kept(self) -> list[Any]:
-        return []
+    def _kept(self) -> dict[object, Any]:
+        return {}
 
     def keep(self, load: Callable[[], T]) -> T:
-        if not self._kept:
-            self._kept.append(load())
-        return cast(T, self._kept[0])
+        if (source := getattr(load, "__code__", None)) not in self._kept:
+            self._kept[source] = load()
+        return cast(T, self._kept[source])
 
     def random(self, *about: object) -> Random:
         return Random(digest(self.seed, about))

@@ -8,7 +8,7 @@ from absa_bench.components import Dataset
 from absa_bench.datafiles.jsonl import example_row
 from absa_bench.errors import UsageError
 from absa_bench.examples import Example, Query, Span, Split, locate, sentences, text_identity
-from absa_bench.execution.context import Material
+from absa_bench.execution.material import Material
 from absa_bench.scoring import Task
 from absa_bench.specs.schema import Pool
 from absa_bench.storage.keys import Once, digest

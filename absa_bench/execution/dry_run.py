@@ -9,9 +9,10 @@ from typing import Any, Self
 from absa_bench.components import LLM, Component, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError, explain
 from absa_bench.examples import Example, Query, Reply, Request
-from absa_bench.execution.context import Services, StoredContext
+from absa_bench.execution.context import StoredContext
 from absa_bench.execution.opening import ExecutorChoice, open_site
 from absa_bench.execution.planning import Survey, profile_advice, survey
+from absa_bench.execution.services import Services
 from absa_bench.execution.spending import Budget, Usage, estimate
 from absa_bench.specs.grid import Filters, load_grid
 from absa_bench.specs.layers import Overrides, SpecSource

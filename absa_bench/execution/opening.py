@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
-from absa_bench.execution.context import Services
+from absa_bench.execution.services import Services
 from absa_bench.execution.site import Site
 from absa_bench.execution.spending import Budget
 from absa_bench.executors import Executor

@@ -171,10 +171,7 @@ def _prediction(example: Example, row: Example) -> Prediction:
     """Offsets that do not point at their aspect in the gold's own text are left for the scorer to find."""
     return Prediction(
         tuple(
-            label
-            if label.start is None
-            or text_identity(example.text[label.start : label.end]) == text_identity(label.aspect)
-            else replace(label, start=None, end=None)
+            label if label.is_at(example.text) else replace(label, start=None, end=None)
             for label in row.labels
         )
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from absa_bench.components import Component, Head
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError, explain
 from absa_bench.examples import text_identity
-from absa_bench.execution.context import fit_key
 from absa_bench.execution.data import Data, Loader
+from absa_bench.execution.material import fit_key
 from absa_bench.execution.site import Site
 from absa_bench.execution.spending import Budget
 from absa_bench.execution.steps import Learner
@@ -68,7 +68,7 @@ def survey(grid: Grid, site: Site) -> Survey:
         head = cell.system.head
         obstacles: list[Exception] = []
         with _collecting(obstacles):
-            data = loader.data(cell.dataset, cell.seed, any(part.sees_images for part in head.walk()))
+            data = loader.data(cell.dataset, cell.seed, head.needs_pictures())
         if obstacles:
             found.obstacles[cell] = obstacles
             continue

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from absa_bench.components import Component
 from absa_bench.errors import StorageError
-from absa_bench.execution.context import Services
+from absa_bench.execution.services import Services
 from absa_bench.scoring import Task
 
 T = TypeVar("T")

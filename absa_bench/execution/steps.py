@@ -8,8 +8,10 @@ from typing import Any
 from absa_bench.components import LLM, Head
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Query, Request, Span
-from absa_bench.execution.context import Material, Services, StoredContext, fit_key
+from absa_bench.execution.context import StoredContext
+from absa_bench.execution.material import Material, fit_key
 from absa_bench.execution.outcomes import Outcome, plain_outcome
+from absa_bench.execution.services import Services
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from absa_bench.errors import UsageError, choices
 from absa_bench.specs.building import Builder, Point, limit_cells, sweep_values
 from absa_bench.specs.source import mistake
 
-_DESCRIPTIVE = {"use", "name", "note"}
+_DESCRIPTIVE = Component.model_fields.keys()
 _EXTRAS = {
     "all labels": "trained on the labels of the whole training split, not only the pool's",
     "unlabelled text": "also trained on unlabelled text, the training split's included",

@@ -1,5 +1,6 @@
 """Write files whole or not at all."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -51,3 +52,13 @@ def files_in(folder: Path) -> dict[str, Path]:
 def names_a_file(option: str) -> bool:
     """Or a folder. No option is the root, and a prompt's separator may be "/"."""
     return (path := Path(option)).is_absolute() and bool(path.name) and os.path.exists(path)  # noqa: PTH110
+
+
+def is_taken(folder: Path) -> bool:
+    """By anything but an empty folder."""
+    return folder.exists() and not (folder.is_dir() and not any(folder.iterdir()))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -60,7 +60,7 @@ class Keys:
             options = {
                 option: self.component(value) if isinstance(value, Component) else value
                 for option, value in component
-                if option not in {"use", "name", "note", *cls.harmless}
+                if option not in {*Component.model_fields, *cls.harmless}
             }
             options = json.loads(_as_json(options))
             if origins := self._origins:

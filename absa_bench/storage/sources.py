@@ -12,6 +12,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from absa_bench.hooks import PROJECT
+from absa_bench.storage.files import sha256_of
 
 BUILT_IN = "absa_bench_plugins"
 
@@ -120,8 +121,7 @@ def _our_file(module: str) -> Path | None:
 def _hash(path: Path) -> str:
     if path.suffix == ".py":
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(path)
 
 
 @cache

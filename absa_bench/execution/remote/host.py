@@ -10,7 +10,6 @@ from typing import Any
 from absa_bench.components import LLM, Component, Details
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Reply, Request
-from absa_bench.execution.context import Services
 from absa_bench.execution.remote.messages import (
     CHUNK_BYTES,
     Callback,
@@ -20,6 +19,7 @@ from absa_bench.execution.remote.messages import (
     loads,
     unwrapped,
 )
+from absa_bench.execution.services import Services
 from absa_bench.executors import Worker
 from absa_bench.storage import fits
 from absa_bench.storage.files import names_a_file, writing_to

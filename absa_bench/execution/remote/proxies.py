@@ -9,10 +9,10 @@ from typing import Any
 
 from absa_bench.components import LLM, Component, Details
 from absa_bench.examples import Reply, Request
-from absa_bench.execution.context import Services
 from absa_bench.execution.generation import Generator
 from absa_bench.execution.progress import Progress
 from absa_bench.execution.remote.messages import CHUNK_BYTES, is_hosted
+from absa_bench.execution.services import Services
 from absa_bench.execution.spending import Budget
 from absa_bench.storage import fits
 from absa_bench.storage.cache import cache_folder

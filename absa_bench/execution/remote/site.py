@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from absa_bench.components import Component, Details
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError
-from absa_bench.execution.context import Services
 from absa_bench.execution.remote.crew import Crew
 from absa_bench.execution.remote.host import Host
 from absa_bench.execution.remote.messages import is_hosted
 from absa_bench.execution.remote.worker import greet, harness_digest
+from absa_bench.execution.services import Services
 from absa_bench.execution.site import Call, Site
 from absa_bench.executors import Cluster, Worker
 from absa_bench.registry.importing import current

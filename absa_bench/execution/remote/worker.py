@@ -11,9 +11,9 @@ from typing import Any
 
 from absa_bench.components import Component
 from absa_bench.errors import UsageError
-from absa_bench.execution.context import Services
 from absa_bench.execution.remote.messages import Callback, Failure, Listing, dumps, listing, loads, unwrapped
 from absa_bench.execution.remote.proxies import worker_services
+from absa_bench.execution.services import Services
 from absa_bench.storage.cache import cache_folder
 from absa_bench.storage.files import write_files, writing_to
 from absa_bench.storage.keys import digest

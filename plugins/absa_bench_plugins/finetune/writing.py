@@ -9,7 +9,7 @@ from transformers import GenerationConfig
 
 from absa_bench import Example, Label, Prediction
 from absa_bench_plugins.toolkit.fine_tuned import Learner
-from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+from absa_bench_plugins.toolkit.loading import AS_PLAIN_TEXT, load_model, load_tokenizer
 from absa_bench_plugins.toolkit.padding import pad, padded_inputs, similar_lengths
 from absa_bench_plugins.toolkit.trained import Trained
 
@@ -40,8 +40,7 @@ class Writer(Learner):
 
     def encode(self, text: str) -> list[int]:
         """Text that spells a special token is text."""
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return list(self.tokenizer(text, **options)["input_ids"])
+        return list(self.tokenizer(text, **AS_PLAIN_TEXT)["input_ids"])
 
     def read(self, text: str) -> list[int]:
         """As much of a review as the model reads."""

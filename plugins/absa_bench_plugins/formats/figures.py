@@ -152,6 +152,8 @@ def _mistakes(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any
 
 
 def _against(axes: "Axes", board: Leaderboard, column: Column, axis: Axis) -> dict[str, Any]:
+    from matplotlib.ticker import LogLocator, MaxNLocator
+
     legend: dict[str, Any] = {}
     numbers, found = colours(board), series(board, column, axis)
     for name, points in found.items():
@@ -163,6 +165,8 @@ def _against(axes: "Axes", board: Leaderboard, column: Column, axis: Axis) -> di
         axes.set_xticks(sorted({point.x for points in found.values() for point in points}))
     else:
         axes.set_xscale("log")
+        low, high = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1,)) if high / low > 20 else MaxNLocator(3))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
     axes.set_xlabel(TITLES[axis])

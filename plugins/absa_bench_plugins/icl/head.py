@@ -137,9 +137,8 @@ class InContext(Wording, Head):
         prompt: Prompt,
         match: Match,
     ) -> Prediction:
-        answered = reply.problem in (None, "cut off")
         read = parse if match.fields == Match().fields else partial(parse_tuples, fields=match.fields)
-        labels = read(reply.text, query.text, prompt.markers) if answered else ()
+        labels = read(reply.text, query.text, prompt.markers) if reply.answered else ()
         if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
             labels = tuple(dict.fromkeys(labels))
         flags = [

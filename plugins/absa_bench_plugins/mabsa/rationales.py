@@ -144,7 +144,7 @@ class WithRationales(WithImages):
 
 def usable_text(reply: Reply) -> str:
     """A refusal is no rationale."""
-    return " ".join(reply.text.split()) if reply.problem in (None, "cut off") else ""
+    return " ".join(reply.text.split()) if reply.answered else ""
 
 
 def problems(replies: dict[Kind, Reply]) -> list[str]:

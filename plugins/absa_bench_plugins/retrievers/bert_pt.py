@@ -60,7 +60,7 @@ class BertPT(Trained, Retriever):
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
         from absa_bench_plugins.toolkit.encoder import nearest
 
-        encoder = self.encoder(context)
+        encoder = context.keep(lambda: self.encoder(context))
         pool = encoder.embed([example.text for example in context.task.pool])
         return nearest(encoder.embed([query.text for query in queries]), pool, k)
 

@@ -29,7 +29,7 @@ class Dense(Pretrained, Retriever):
             ).float()
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
-        model = self.encoder()
+        model = context.keep(self.encoder)
         pool_texts = [example.text for example in context.task.pool]
         texts = list(dict.fromkeys(pool_texts + [query.text for query in queries]))
         encoded = model.encode(texts, prompt=self.prefix, normalize_embeddings=True, show_progress_bar=False)

@@ -80,8 +80,7 @@ class LMFeedback(Trained, Retriever):
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
         from absa_bench_plugins.toolkit.weights import restore_weights
 
-        towers = self.towers(context.task.pool)
-        restore_weights(towers, context.folder)
+        towers = context.keep(lambda: restore_weights(self.towers(context.task.pool), context.folder))
         return towers.search([query.text for query in queries], k)
 
     def towers(self, pool: Sequence[Example]) -> "TwoTowers":

@@ -124,8 +124,7 @@ class MultiPerspective(Trained, Retriever):
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
         from absa_bench_plugins.toolkit.weights import restore_weights
 
-        encoder = self._encoder()
-        restore_weights(encoder, context.folder)
+        encoder = context.keep(lambda: restore_weights(self._encoder(), context.folder))
         views = [encoder.embed(texts) for texts in self.view_texts(context.task.pool).values()]
         for query in encoder.embed([query.text.lower() for query in queries]):
             # Not a matrix product, which can round equal rows differently and so break their tie.

@@ -11,7 +11,7 @@ from transformers import AutoModelForPreTraining, BertForPreTraining
 
 from absa_bench import AbsaBenchError, sentences
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
-from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
+from absa_bench_plugins.toolkit.loading import AS_PLAIN_TEXT, load_model, load_tokenizer
 from absa_bench_plugins.toolkit.masking import disguised
 from absa_bench_plugins.toolkit.unpadded import token_states
 
@@ -73,5 +73,4 @@ class PostTraining:
         parts = parts if len(parts) > 1 else self.texts[index].split()
         cut = random.randint(1, max(1, len(parts) - 1))
         halves = [" ".join(parts[:cut]), " ".join(parts[cut:])]
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return list(self.tokenizer(halves, **options)["input_ids"])
+        return list(self.tokenizer(halves, **AS_PLAIN_TEXT)["input_ids"])

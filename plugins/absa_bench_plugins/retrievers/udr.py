@@ -50,6 +50,7 @@ class UDR(LMFeedback):
             mined = context.fit(previous, context.seed)
             orders = list(previous.select([example.query for example in pool], len(pool), mined))
             earlier = mined.fitted["rounds"]
+            del mined  # It keeps its encoders.
         rankings = self.ranked(orders, context)
         towers = self.towers(pool)
 

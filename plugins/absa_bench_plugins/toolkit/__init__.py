@@ -1,5 +1,5 @@
 """What plugins share, third-party ones too.
 
-`downloads`, `checkpoints`, `devices`, `prompt` and `trained` are cheap to import. The others import torch, so
-import those inside the methods that use them.
+`checkpoints`, `devices`, `downloads`, `fine_tuned`, `masking`, `pictures`, `prompt`, `trained` and `trials`
+are cheap to import. The others import torch, so import those inside the methods that use them.
 """

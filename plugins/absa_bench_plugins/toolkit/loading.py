@@ -10,6 +10,9 @@ from absa_bench import AbsaBenchError
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
 from absa_bench_plugins.toolkit.cpu import tune_memory
 
+AS_PLAIN_TEXT = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+"""A tokenizer's options for users' text, of any length, in which "[SEP]" is five characters."""
+
 
 @contextmanager
 def loading(component: Pretrained) -> Iterator[None]:

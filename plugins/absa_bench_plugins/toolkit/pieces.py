@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from absa_bench import POLARITIES, AbsaBenchError, Label, locate
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
-from absa_bench_plugins.toolkit.loading import load_tokenizer
+from absa_bench_plugins.toolkit.loading import AS_PLAIN_TEXT, load_tokenizer
 
 TAGS = ("O", *(f"{place}-{polarity}" for polarity in POLARITIES for place in "BI"))
 
@@ -100,8 +100,7 @@ class Splitter:
             )
 
     def __call__(self, texts: Sequence[str]) -> list[Pieces]:
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        encodings = self.tokenizer(list(texts), **options).encodings if texts else []
+        encodings = self.tokenizer(list(texts), **AS_PLAIN_TEXT).encodings if texts else []
         return [
             Pieces(text, each.ids, each.offsets, list(_words(each.word_ids)))
             for text, each in zip(texts, encodings, strict=True)

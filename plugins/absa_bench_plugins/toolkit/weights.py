@@ -3,9 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
+
+M = TypeVar("M", bound=nn.Module)
 
 _FILE = "weights.safetensors"
 
@@ -25,8 +28,9 @@ def save_weights(model: nn.Module, folder: Path) -> None:
     write_tensors(folder / _FILE, weights_of(model))
 
 
-def restore_weights(model: nn.Module, folder: Path) -> None:
+def restore_weights(model: M, folder: Path) -> M:
     set_weights(model, load_file(folder / _FILE))
+    return model
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:

@@ -14,13 +14,13 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 from absa_bench import AbsaBenchError, Reply, Request
 from absa_bench_plugins.llms.local.attention import Slots
 from absa_bench_plugins.llms.local.baichuan import is_baichuan, load_baichuan, load_baichuan_tokenizer
+from absa_bench_plugins.llms.local.cpu import pack_weights
 from absa_bench_plugins.llms.local.eligibility import exact_length, trial_slots
 from absa_bench_plugins.llms.local.options import LocalLLM
 from absa_bench_plugins.llms.local.packed import Packed
 from absa_bench_plugins.llms.local.padded import Padded
 from absa_bench_plugins.llms.local.rows import Generation, Row, Scoring
 from absa_bench_plugins.llms.local.vocabulary import Vocabulary
-from absa_bench_plugins.toolkit.cpu import pack_weights
 from absa_bench_plugins.toolkit.loading import end_tokens, load_model, load_tokenizer
 
 _ENCODED_AT_ONCE = 500

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from absa_bench_plugins.llms.local.attention import Indices, Slots
+from absa_bench_plugins.llms.local.cpu import core_groups, splits_well
 from absa_bench_plugins.llms.local.drafts import Drafter
 from absa_bench_plugins.llms.local.forward import Feed, forward, packed_attention
 from absa_bench_plugins.llms.local.rows import Generation, Row
 from absa_bench_plugins.llms.local.vocabulary import Tokens
-from absa_bench_plugins.toolkit.cpu import core_groups, splits_well
 from absa_bench_plugins.toolkit.devices import Placement
 
 _STEP_TOKENS = {"cpu": 2048, "mps": 2048, "cuda": 8192}
