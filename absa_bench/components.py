@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from time import time
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -48,18 +47,12 @@ class Component(Options):
     harmless: ClassVar[frozenset[str]] = frozenset()
     """Options that cannot change a result. Every other option is part of the store's key."""
 
-    defined_at: ClassVar[float] = 0.0
-
     use: str = ""
     """The name that the component is registered under."""
     name: str | None = Field(None, min_length=1)
     """What results call it."""
     note: str | None = None
     """A caveat shown beside every score it contributes to, such as "stand-in for LLaMA-13B"."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls.defined_at = time()  # To tell whether its file has been edited since.
 
     @property
     def title(self) -> str:
@@ -202,7 +195,8 @@ class LLM(Component):
     def wire_request(self, request: Request) -> Details | None:
         """For a hosted model, all that the server is asked.
 
-        The reply is then stored under this alone, so that no upgrade makes anyone pay twice.
+        The reply is then stored under this and a plugin's own code, so that no upgrade of absa-bench and no
+        harmless option makes anyone pay twice.
         """
         return None
 

@@ -28,7 +28,7 @@ from absa_bench.registry import KINDS, Registry
 from absa_bench.registry.local import LOCAL_OFFERS, local_plugins
 from absa_bench.registry.lookup import canonical, package_of
 from absa_bench.registry.offers import Offer
-from absa_bench.registry.probing import ADVICE, python_calling
+from absa_bench.registry.probing import python_calling
 from absa_bench.specs.building import build_one
 from absa_bench.specs.layers import Overrides, overridden
 from absa_bench.specs.systems import resolved
@@ -109,9 +109,10 @@ class _UntriedError(Exception):
 
 
 def _installed(registry: Registry, package: str) -> list[Offer]:
+    for entry in [entry for entry in registry.slow if package_of(entry) == canonical(package)]:
+        registry.wait_for(entry)
     every = [offer for kind in KINDS for offer in registry.every(kind)]
     faults = {canonical(name): fault for name, fault in registry.faults.items()}
-    faults |= {package_of(entry): f"it is slow to import; {ADVICE}" for entry in registry.slow}
     if fault := faults.get(canonical(package)):
         raise UsageError(f"{package} cannot be checked: {fault}")
     if not (own := [offer for offer in every if canonical(offer.package) == canonical(package)]):
@@ -221,6 +222,6 @@ def _judged(verdict: Verdict) -> Iterator[None]:
         verdict.status, verdict.cause = "not tried", str(reason)
     except BreachError as breach:
         verdict.status, verdict.rule, verdict.cause = "failed", breach.rule, breach.cause
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         log.debug("%s failed", verdict.name, exc_info=True)
         verdict.status, verdict.rule, verdict.cause = "failed", ANSWERS, explain(error)

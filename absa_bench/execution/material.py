@@ -29,9 +29,5 @@ class Material:
 
 
 def fit_key(keys: Keys, component: Trainable, material: Material, seed: int) -> str:
-    return digest(
-        source_digest("absa_bench.execution.context"),
-        keys.component(component),
-        material.digest(component.extras()),
-        seed,
-    )
+    harness = source_digest("absa_bench.execution.context")
+    return digest(harness, keys.component(component), material.digest(component.extras()), seed)

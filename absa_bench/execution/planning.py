@@ -144,3 +144,5 @@ def _collecting(errors: list[Exception]) -> Iterator[None]:
     except Exception as error:
         log.debug("found while planning", exc_info=True)
         errors.append(error)
+    except SystemExit as error:
+        errors.append(UsageError(f"a component tried to end the process ({error!r})"))

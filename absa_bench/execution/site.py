@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from absa_bench.components import Component
-from absa_bench.errors import StorageError
+from absa_bench.errors import AbsaBenchError, StorageError
 from absa_bench.execution.services import Services
 from absa_bench.scoring import Task
 
@@ -31,6 +31,8 @@ class Site:
                 raise
             except Exception as error:
                 result = error
+            except SystemExit as error:
+                result = AbsaBenchError(f"it tried to end the process ({error!r})")
             yield index, result
 
     def gather(self, step: Callable[..., T], calls: Sequence[Call]) -> list[T]:

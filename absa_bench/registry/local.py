@@ -6,13 +6,14 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib import import_module, invalidate_caches
+from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 
 from absa_bench.errors import UsageError, explain
 from absa_bench.hooks import PROJECT
-from absa_bench.registry.importing import drop_stale_bytecode, forget, tops_of
+from absa_bench.registry.importing import current
 from absa_bench.registry.offers import KINDS, Named, Offer, components_of
 from absa_bench.storage.sources import package_files, top_of
 
@@ -68,17 +69,14 @@ def _project(folder: Path) -> tuple[str, list[ModuleType]]:
         raise UsageError(f"its pyproject.toml has no [project.entry-points.{PROJECT}]")
     if sys.path[0] != (sources := str(folder / "src" if (folder / "src").is_dir() else folder)):
         sys.path.insert(0, sources)
+    for name in [name for name in sys.modules if top_of(name) in map(top_of, modules)]:
+        if not str(getattr(sys.modules[name], "__file__", "")).startswith(sources):  # An installed copy.
+            del sys.modules[name]
     return project["name"], _imported(modules)
 
 
 def _imported(modules: list[str]) -> list[ModuleType]:
-    """Anew, and with them the neighbours that their earlier selves imported."""
-    earlier = [each for name in modules for each in getattr(sys.modules.get(name), "__dict__", {}).values()]
-    classes = [each for each in earlier if isinstance(each, type) and each.__module__ in modules]
-    forget(tops := set(map(top_of, modules)).union(*map(tops_of, classes)))
-    for top in tops:
-        drop_stale_bytecode(top)
-    return [*map(import_module, modules)]
+    return [cast(ModuleType, current(module)) for module in modules]
 
 
 def _classes(module: ModuleType) -> Named:

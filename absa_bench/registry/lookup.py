@@ -44,12 +44,13 @@ class Registry:
         while not self._candidates(kind, name) and self.slow:
             # The likeliest first, so that the others need not be waited for.
             entry = min(self.slow, key=lambda each: not {each.name, package_of(each)} & {*name.split(":")})
-            log.warning(
-                "looking for '%s' in %s, which is slow to import; %s", name, package_of(entry), ADVICE
-            )
-            self.slow.remove(entry)
-            self._add(entry, here=True)
+            self.wait_for(entry)
         return bool(self._candidates(kind, name))
+
+    def wait_for(self, slow: EntryPoint) -> None:
+        log.warning("waiting for %s, which is slow to import; %s", package_of(slow), ADVICE)
+        self.slow.remove(slow)
+        self._add(slow, here=True)
 
     def unknown(self, kind: str, name: str, also: list[str] | None = None) -> str:
         ignored = "".join(f"\n{package} is ignored: {fault}" for package, fault in self.faults.items())

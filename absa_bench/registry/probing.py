@@ -1,6 +1,6 @@
 """Ask another author's plugin what it offers, in a process of its own, and only when it has changed.
 
-So one that is slow, or that crashes, is never imported by a run that does not use it.
+So one that is slow, or that crashes, is not imported by a run that has all its names from others.
 """
 
 import json
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import redirect_stdout
+from datetime import date
 from functools import cache
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -50,11 +51,18 @@ def python_calling(function: Any) -> list[str]:
 
 @cache
 def _probed(state: str, module: str, package: str) -> Named | UsageError | None:
+    def ask_once_a_day() -> object:
+        """The machine may only have been busy."""
+        if (answer := remember([state, date.today()], lambda: _ask(module, package))) is None:
+            raise TimeoutError
+        return answer
+
     try:
-        found: Named | None = remember(state, lambda: _ask(module, package))
+        return list(remember(state, ask_once_a_day))
+    except TimeoutError:
+        return None
     except UsageError as error:
         return error
-    return found
 
 
 def _ask(module: str, package: str) -> Named | None:

@@ -55,7 +55,7 @@ def claim_directory(folder: Path, shard: Shard | None = None) -> None:
     with locked(folder / f"{_SHARD}.lock") if shard else nullcontext():
         if shard and (mark := folder / _SHARD).exists() and (other := mark.read_text()) != str(shard):
             raise UsageError(
-                f"{folder} is for the shard {other}; give each its own --out, such as {folder}/{shard.index}"
+                f"{folder} is for the shard {other}; give each its own --out, or remove the old parts"
             )
         write_files({folder / _SHARD: str(shard)} if shard else {})
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from absa_bench.storage.files import cannot_write, files_in, writing_to
 
-_MANIFEST = "fit.json"
+MANIFEST = ".absa-bench.json"
 _NO_SPACE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 Fitting = Callable[[Path, Path], Any]
@@ -21,7 +21,7 @@ Fitting = Callable[[Path, Path], Any]
 def whole(folder: Path) -> tuple[Path, Any] | None:
     """The folder and its details, if its manifest and every file that it lists are intact."""
     with suppress(FileNotFoundError, ValueError):
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
         if all((folder / name).stat().st_size == size for name, size in manifest["files"].items()):
             return folder, manifest["details"]
     return None
@@ -53,7 +53,7 @@ def empty(folder: Path) -> None:
 
 def seal(folder: Path, details: Any) -> Any:
     """Make it count. The details come back as a later reader will find them."""
-    files = {name: path for name, path in files_in(folder).items() if name != _MANIFEST}
+    files = files_in(folder)
     manifest = json.dumps(
         {"details": details, "files": {name: path.stat().st_size for name, path in files.items()}}
     )
@@ -61,5 +61,5 @@ def seal(folder: Path, details: Any) -> Any:
         for path in files.values():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
-        (folder / _MANIFEST).write_bytes(manifest.encode())
+        (folder / MANIFEST).write_bytes(manifest.encode())
     return json.loads(manifest)["details"]

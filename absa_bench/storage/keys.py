@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from absa_bench.components import LLM, Component, Details
 from absa_bench.examples import Request
-from absa_bench.storage.sources import code_digest
+from absa_bench.storage.sources import code_digest, is_ours
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Keys:
     def reply(self, llm: LLM, request: Request) -> str:
         seed = request.seed if llm.samples and request.target is None else None
         if (wire := llm.wire_request(request)) is not None:
-            return digest(wire, seed)
+            return digest(wire, seed, *[] if is_ours(type(llm).__module__) else [code_digest(type(llm))])
         return digest(
             self.component(llm), request.prompt, request.stop, request.target, request.picture, seed
         )

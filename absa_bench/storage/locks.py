@@ -51,7 +51,7 @@ def claimed(folder: Path, keys: Iterable[str]) -> Iterator[set[str]]:
 
 
 def _live_keys(claim: Path) -> set[str]:
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, ValueError):  # Its owner has finished, or has met a full disk.
         try:
             with FileLock(claim.with_suffix(".lock"), timeout=0):
                 _remove(claim)

@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from absa_bench.components import Options
 from absa_bench.hooks import PROJECT
 from absa_bench.storage.files import sha256_of
 
@@ -29,7 +30,7 @@ def top_of(module: str) -> str:
 def code_digest(cls: type) -> str:
     if is_ours(cls.__module__):
         return source_digest(cls.__module__)
-    files, built_in = _reach(cls)
+    files, built_in = _reach(_modules_of(cls))
     own = {name: _hash(path) for name, path in files.items()}
     return _joined(own | {module: source_digest(module) for module in built_in})
 
@@ -49,9 +50,9 @@ def source_digest(module: str) -> str:
     return _joined(sources)
 
 
-def plugin_files(cls: type) -> dict[str, Path]:
-    """All that another author's class is made of, by path from where Python finds it."""
-    return _reach(cls)[0]
+def plugin_files(source: type | str) -> dict[str, Path]:
+    """All that another author's class or module is made of, by path from where Python finds it."""
+    return _reach({source} if isinstance(source, str) else _modules_of(source))[0]
 
 
 def package_files(top: str) -> dict[str, Path]:
@@ -73,9 +74,12 @@ def package_files(top: str) -> dict[str, Path]:
     return {}
 
 
-def _reach(cls: type) -> tuple[dict[str, Path], set[str]]:
-    """Its packages and its bases', whole; those they import that are plugins or lie beside them; and ours."""
-    bases = {base.__module__ for base in cls.__mro__ if hasattr(base, "harmless")}
+def _modules_of(cls: type) -> set[str]:
+    return {base.__module__ for base in cls.__mro__ if issubclass(base, Options)}
+
+
+def _reach(bases: set[str]) -> tuple[dict[str, Path], set[str]]:
+    """Their packages, whole, and those they import that are plugins or lie beside them; then our modules."""
     pending, seen = [*bases], set()
     homes = {_home(top_of(module)) for module in bases if not is_ours(module)} - _shared_folders()
     theirs = {*map(top_of, bases), *_plugin_packages()}

@@ -18,6 +18,7 @@ from absa_bench.storage.locks import claimed, locked
 
 FORMAT = 1
 DATABASE = "store.sqlite"
+_CORRUPT = "SQLITE_CORRUPT"
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class Store:
             try:
                 self._db = _connect(root / DATABASE)
             except sqlite3.DatabaseError as error:
-                if error.sqlite_errorname != "SQLITE_CORRUPT":
+                if getattr(error, "sqlite_errorname", _CORRUPT) != _CORRUPT:
                     raise
                 with self.lock(DATABASE), writing_to(root):
                     self._db = _salvaged(root / DATABASE)
@@ -120,7 +121,13 @@ def _connect(file: Path) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=600, isolation_level=None, check_same_thread=False)
     # The rollback journal, unlike WAL, is safe on the network drives that clusters have.
     db.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL")
-    (found,) = db.execute("PRAGMA user_version").fetchone()
+    db.execute("BEGIN")
+    facts = ("user_version", "page_count", "page_size")
+    found, pages, page = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in facts)
+    whole = file.stat().st_size >= pages * page
+    db.execute("COMMIT")
+    if not whole:  # SQLite would read what its last page lacks as zeros.
+        raise sqlite3.DatabaseError("it is cut short")
     if found > FORMAT:
         raise StorageError(f"the cache {file.parent} has format {found}; upgrade absa-bench to use it")
     if not found:
@@ -142,10 +149,11 @@ def _salvaged(file: Path) -> sqlite3.Connection:
     with closing(sqlite3.connect(damaged)) as old, closing(_connect(draft)) as new:
         old.execute("PRAGMA writable_schema = ON")  # Without it, SQLite reads nothing of such a file.
         new.execute("BEGIN")
-        with suppress(sqlite3.DatabaseError, ValueError, TypeError):
+        with suppress(sqlite3.DatabaseError):
             for record in old.execute("SELECT kind, key, value FROM records"):
-                json.loads(record[2])
-                kept += new.execute("INSERT INTO records VALUES (?, ?, ?)", record).rowcount
+                with suppress(ValueError, TypeError):
+                    json.loads(record[2])
+                    kept += new.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", record).rowcount
         new.execute("COMMIT")
     draft.replace(file)
     log.warning("%s was cut short; %d records are saved, and the old file is %s", file, kept, damaged.name)

@@ -135,7 +135,7 @@ def test_a_disk_that_fills_during_a_fit(server, monkeypatch):
     assert answers(run(spec)) == expected
 
 
-@pytest.mark.parametrize("file", ["store.sqlite", "fitted/*/order.json", "fitted/*/fit.json"])
+@pytest.mark.parametrize("file", ["store.sqlite", "fitted/*/order.json", "fitted/*/.absa-bench.json"])
 def test_a_stored_file_that_is_cut_short(file, monkeypatch):
     spec = grid("echo", limit=80)
     expected, work = undisturbed(spec, monkeypatch)
@@ -148,6 +148,15 @@ def test_a_stored_file_that_is_cut_short(file, monkeypatch):
     repeated = {entry.split()[0] for entry in entries()} - {"predict", "load"}
     assert repeated == ({"reply"} if file == "store.sqlite" else {"fit"})
     assert len(entries()) < 0.8 * work.total()
+
+
+@pytest.mark.parametrize("lost", [1, 100, 4000])
+def test_a_store_cut_inside_its_last_page_loses_only_that_page(server, lost):
+    expected = answers(run(icl_spec(server.llm(), limit=60)))
+    cache_clear(["predictions", "selections"])
+    os.truncate(database := Path("cache/store.sqlite"), database.stat().st_size - lost)
+    assert answers(run(icl_spec(server.llm(), limit=60))) == expected
+    assert len(server.calls) < 80
 
 
 def test_image_features_that_are_cut_short(tiny_bert, tiny_resnet):

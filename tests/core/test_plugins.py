@@ -99,6 +99,7 @@ def test_edited_code_is_never_served_its_old_results(install, server):
         ("return [[0, 1]]", "did not give 2 distinct pool indices"),
         ("context.task.pool[0].text = ''", "FrozenInstanceError"),
         ("return 1 / 0", "ZeroDivisionError"),
+        ("raise SystemExit", "tried to end the process"),
     ],
 )
 def test_a_faulty_retriever_fails_only_its_cell(install, server, body, message):
@@ -182,6 +183,25 @@ def test_a_local_file_needs_no_hook_and_its_edits_count_even_in_one_process(serv
     assert json.loads(cli("run", save(spec), "--plugin", file, "--json").stdout)["cells"][0]["stored"]
     for name, message in {"random.py": "another module is called random", "empty.py": "has no hook"}.items():
         assert message in cli("list", "--plugin", save("", f"code/{name}")).stderr
+
+
+def test_a_helper_that_was_imported_before_its_edit_is_imported_anew(server, monkeypatch):
+    save("INDEX = 0", "code/its_early_neighbour.py")
+    monkeypatch.syspath_prepend("code")
+    __import__("its_early_neighbour")
+    save("INDEX = 5", "code/its_early_neighbour.py")
+    with local_plugins(save(FIXED.format(0).replace("its_", "its_early_"), "code/late.py")):
+        results = run(icl_spec(server.llm(), retriever="fixed-choice", shots=1, limit=1))
+    assert column(results, "demonstrations") == [["train-6"]]
+
+
+def test_a_plugins_hosted_model_is_asked_again_after_an_edit(install):
+    for word in ("old", "new"):
+        wired = EVERY_KIND.replace("soup, positive", word).replace(
+            "class Parrot(LLM):", "class Parrot(LLM):\n    def wire_request(self, request): return {}"
+        )
+        install("theirs", wired, **HOOKS)
+        assert column(run(icl_spec("parrot", limit=1)), "output") == [f"[[{word}]]"]
 
 
 def test_a_packages_data_and_its_base_classes_count_as_its_code(install, server):

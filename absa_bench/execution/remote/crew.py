@@ -10,7 +10,7 @@ from typing import Any
 
 from absa_bench.errors import AbsaBenchError, UsageError, WorkerLostError, explain
 from absa_bench.execution.remote.host import Host
-from absa_bench.execution.remote.worker import Handler
+from absa_bench.execution.remote.worker import Handler, ping
 from absa_bench.executors import Cluster, Worker
 
 _TRIES = 3
@@ -31,6 +31,7 @@ class Crew:
         self._size = cluster.capacity(gpus)
         self._errands: SimpleQueue[_Errand | None] = SimpleQueue()
         self._workers: list[Worker] = []
+        self._ready: set[Host] = set()
         self._lock, self._closed = Lock(), False
         self._threads = self._unfit = 0
 
@@ -42,6 +43,11 @@ class Crew:
             self._threads += 1
             Thread(target=self._drive, daemon=True).start()
         return [errand.future for errand in errands]
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether no worker is up."""
+        return not self._ready
 
     def close(self) -> None:
         with self._lock:
@@ -59,7 +65,9 @@ class Crew:
             except Exception as error:
                 self._give_up(error)
                 return
+            self._ready.add(host)
             self._work(host)
+            self._ready.discard(host)
             worker.stop()
 
     def _start(self) -> tuple[Worker, Host]:
@@ -79,6 +87,11 @@ class Crew:
     def _work(self, host: Host) -> None:
         """Until the worker dies, or the crew is closed."""
         while (errand := self._errands.get()) and not self._closed:
+            try:
+                host.run(errand.step[0], [], ping)
+            except WorkerLostError:  # It died while idle, which is not this step's doing.
+                self._errands.put(errand)
+                return
             if not (errand.tries or errand.future.set_running_or_notify_cancel()):
                 continue
             errand.tries += 1

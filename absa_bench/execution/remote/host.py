@@ -29,7 +29,7 @@ class Host:
     def __init__(self, worker: Worker, services: Services, asking: Lock) -> None:
         self._worker, self._services, self._asking = worker, services, asking
         self._offered: set[str] = set()
-        self._entered: list[tuple[ExitStack, Any]] = []
+        self._entered: dict[int, tuple[ExitStack, Any]] = {}
 
     def run(self, *step: Any) -> Any:
         """Whatever the worker has locked is freed afterwards, even if it has died."""
@@ -41,8 +41,8 @@ class Host:
                 except Exception as error:
                     message = Failure.of(error)
         finally:
-            while self._entered:
-                self.leave()
+            for token in list(self._entered):
+                self.leave(token)
         return unwrapped(answer)
 
     def _exchange(self, message: Any) -> Any:
@@ -91,14 +91,16 @@ class Host:
             (generator := self._services.generator).provisional = False
             return generator.generate(llm, requests), generator.provisional
 
-    def enter(self, service: str, method: str, *arguments: Any) -> Any:
-        """Enter a lock, a claim or a progress bar. They nest."""
+    def enter(self, token: int, service: str, method: str, *arguments: Any) -> Any:
+        """Enter a lock, a claim or a progress bar."""
         manager = getattr(getattr(self._services, service), method)(*arguments)
-        self._entered.append((stack := ExitStack(), value := stack.enter_context(manager)))
+        self._entered[token] = (stack := ExitStack()), (value := stack.enter_context(manager))
         return None if callable(value) else value
 
-    def advance(self, depth: int, steps: int) -> None:
-        self._entered[depth][1](steps)
+    def advance(self, token: int, steps: int) -> None:
+        if token in self._entered:
+            self._entered[token][1](steps)
 
-    def leave(self) -> None:
-        self._entered.pop()[0].close()
+    def leave(self, token: int) -> None:
+        if token in self._entered:
+            self._entered.pop(token)[0].close()

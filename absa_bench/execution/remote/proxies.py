@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +26,19 @@ _SECONDS_BETWEEN_ADVANCES = 0.5
 
 class _Caller:
     def __init__(self, call: Callable[..., Any]) -> None:
-        self.call, self.depth = call, 0
+        self.call, self.tokens = call, count()
 
     @contextmanager
-    def entered(self, service: str, method: str, *arguments: Any) -> Iterator[Any]:
-        value = self.call("enter", service, method, *arguments)
-        self.depth += 1
+    def entered(self, service: str, method: str, *arguments: Any, token: int | None = None) -> Iterator[Any]:
+        token = next(self.tokens) if token is None else token
+        value = self.call("enter", token, service, method, *arguments)
         try:
             yield value
-        finally:
-            self.depth -= 1
-            self.call("leave")
+        except Exception:
+            self.call("leave", token)
+            raise
+        # Not for an abandoned iterator, which may be collected at any moment. The step's end frees that.
+        self.call("leave", token)
 
 
 def worker_services(call: Callable[..., Any], origins: Mapping[str, str]) -> Services:
@@ -76,7 +79,7 @@ class _Store(Store):
         with Store.lock(self, name := f"{key}-fitting"):
             folder, details = fits.whole(draft := self.root / "shipped" / name) or fits.fill(draft, fit)
             self._call("begin_fit", key)
-            for name, path in files_in(folder).items():
+            for name, path in (each for each in files_in(folder).items() if each[0] != fits.MANIFEST):
                 with path.open("rb") as file:
                     for _ in range(path.stat().st_size // CHUNK_BYTES + 1):
                         self._call("add_to_fit", key, name, file.read(CHUNK_BYTES))
@@ -94,16 +97,16 @@ class _Progress(Progress):
 
     @contextmanager
     def bar(self, description: str, total: int) -> Iterator[Callable[..., None]]:
-        depth, unsent, sent_at = self._caller.depth, 0, time.monotonic()
+        token, unsent, sent_at = next(self._caller.tokens), 0, time.monotonic()
 
         def advance(steps: int = 1) -> None:
             nonlocal unsent, sent_at
             unsent += steps
             if time.monotonic() - sent_at > _SECONDS_BETWEEN_ADVANCES:
-                self._caller.call("advance", depth, unsent)
+                self._caller.call("advance", token, unsent)
                 unsent, sent_at = 0, time.monotonic()
 
-        with self._caller.entered("progress", "bar", description, total):
+        with self._caller.entered("progress", "bar", description, total, token=token):
             yield advance
 
 

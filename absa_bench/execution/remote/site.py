@@ -1,7 +1,7 @@
 """A site whose steps run on a cluster. A component is checked, and its facts found, where it will run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, as_completed, wait
+from concurrent.futures import Future, as_completed
 from functools import partial
 from threading import Lock
 from typing import Any, TypeVar
@@ -15,11 +15,10 @@ from absa_bench.execution.remote.worker import greet, harness_digest
 from absa_bench.execution.services import Services
 from absa_bench.execution.site import Call, Site
 from absa_bench.executors import Cluster, Worker
-from absa_bench.registry.importing import current
 from absa_bench.registry.local import LOCAL_OFFERS
 from absa_bench.scoring import Task
 from absa_bench.storage.keys import Once
-from absa_bench.storage.sources import plugin_files
+from absa_bench.storage.sources import plugin_files, top_of
 
 T = TypeVar("T")
 
@@ -34,13 +33,7 @@ class RemoteSite(Site):
         self._crew: Crew | None = None
         self._gpus: Once[int] = Once()
         self._round = 0
-        classes = [current(offer.target) for own in LOCAL_OFFERS.get({}).values() for offer in own]
-        files = {
-            name: path for cls in classes if isinstance(cls, type) for name, path in plugin_files(cls).items()
-        }
-        self._greeted = partial(
-            _greeted, services, Lock(), {name: path.read_bytes() for name, path in files.items()}
-        )
+        self._greeted = partial(_greeted, services, Lock(), _local_plugins())
 
     def close(self) -> None:
         if self._crew:
@@ -65,10 +58,10 @@ class RemoteSite(Site):
             )
             for component, *arguments in calls
         ]
-        futures = self._sized(self._gpus_for(components)).submit(steps)
+        futures = (crew := self._sized(self._gpus_for(components))).submit(steps)
         indices = {future: index for index, future in enumerate(futures)}
         try:
-            for future in as_completed(futures):
+            for future in self._as_completed(futures, crew):
                 if isinstance(error := future.exception(), StorageError):
                     raise error
                 yield indices[future], error if isinstance(error, Exception) else future.result()
@@ -105,10 +98,19 @@ class RemoteSite(Site):
     def _ask(self, least_gpus: int, step: Callable[..., T], *arguments: Any) -> T:
         """A question that any worker with enough GPUs can answer."""
         crew = self._sized(max(least_gpus, self._crew.gpus if self._crew else 0))
-        future: Future[T] = crew.submit([(self._round, [], step, *arguments)])[0]
-        while not wait([future], _PATIENCE_SECONDS).done:
-            self.services.progress.say(f"waiting for a free worker with {crew.gpus} GPUs")
+        future: Future[T] = next(self._as_completed(crew.submit([(self._round, [], step, *arguments)]), crew))
         return future.result()
+
+    def _as_completed(self, futures: list[Future[Any]], crew: Crew) -> Iterator[Future[Any]]:
+        pending = set(futures)
+        while pending:
+            try:
+                for future in as_completed(pending, _PATIENCE_SECONDS):
+                    pending.remove(future)
+                    yield future
+            except TimeoutError:
+                if crew.is_waiting:
+                    self.services.progress.say(f"waiting for a free worker with {crew.gpus} GPUs")
 
     def _sized(self, gpus: int) -> Crew:
         if not (self._crew and self._crew.gpus == gpus):
@@ -117,6 +119,11 @@ class RemoteSite(Site):
             self.close()
             self._crew = Crew(self._cluster, gpus, self._greeted)
         return self._crew
+
+
+def _local_plugins() -> dict[str, bytes]:
+    tops = {top_of(offer.target) for own in LOCAL_OFFERS.get({}).values() for offer in own}
+    return {name: path.read_bytes() for top in tops for name, path in plugin_files(top).items()}
 
 
 def _greeted(services: Services, asking: Lock, plugins: dict[str, bytes], worker: Worker) -> Host:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Thread
-from typing import Any
+from threading import RLock, Thread
+from typing import Any, cast
 
 from absa_bench.components import Component
 from absa_bench.errors import UsageError
@@ -27,7 +27,7 @@ class Handler:
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         self._origins: dict[str, str] = {}
         self._services = worker_services(self._call_back, self._origins)
-        self._round = 0
+        self._round, self._calling = 0, RLock()
         Thread(target=self._serve, daemon=True).start()
 
     def __call__(self, message: bytes) -> bytes:
@@ -41,7 +41,8 @@ class Handler:
                 answer = dumps(self._step(*loads(content, self._fetched)), self._origin)
             except BaseException as error:
                 answer = pickle.dumps(Failure.of(error))
-            self._outbox.put(answer)
+            with self._calling:
+                self._outbox.put(answer)
 
     def _step(
         self, round: int, expected: list[tuple[Component, str]], step: Callable[..., Any], *arguments: Any
@@ -59,8 +60,9 @@ class Handler:
         return step(self._services, *arguments)
 
     def _call_back(self, method: str, *arguments: Any) -> Any:
-        self._outbox.put(dumps(Callback(method, arguments), self._origin))
-        return unwrapped(loads(self._inbox.get(), self._fetched))
+        with self._calling:  # A component may have threads of its own.
+            self._outbox.put(dumps(Callback(method, arguments), self._origin))
+            return unwrapped(loads(self._inbox.get(), self._fetched))
 
     def _origin(self, value: Any) -> bytes | None:
         if isinstance(value, str | Path) and (origin := self._origins.get(str(value))):
@@ -69,8 +71,7 @@ class Handler:
 
     def _fetched(self, reference: bytes) -> str | Path:
         """The caller's own path if this machine has the same files there, or else a copy."""
-        path: str | Path
-        path, files = pickle.loads(reference)
+        path, files = cast(tuple[str | Path, Listing | None], pickle.loads(reference))
         if files is None or listing(Path(path)) == files:
             return path
         copy = cache_folder() / "shipped" / digest(str(path), files) / Path(path).name
@@ -97,6 +98,10 @@ def greet(services: Services, code: str, plugins: Mapping[str, bytes]) -> None:
     folder = cache_folder() / "shipped" / digest({name: content.hex() for name, content in plugins.items()})
     write_files({folder / name: content for name, content in plugins.items()})
     sys.path.insert(0, str(folder))
+
+
+def ping(services: Services) -> None:
+    pass
 
 
 def harness_digest() -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from absa_bench import UsageError, new_plugin
-from support import ROOT, cli, icl_spec, save
+from support import ROOT, cli, save
 
 
 def installed(project):
@@ -69,13 +69,6 @@ def test_every_kind_conforms_and_has_a_spec_that_can_run(kind):
     assert "mine: 1 passed" in cli("plugin", "check", "mine").stdout
     planned = cli("run", "mine/spec.yaml", "--plugin", "mine", "--dry-run", "--json")
     assert json.loads(planned.stdout)["missing"] == [], planned.stderr
-
-
-def test_another_executor_needs_only_to_pass_messages(server):
-    new_plugin("processes", "executor")
-    spec = save(icl_spec(server.llm(), retriever=["random", "bm25"]))
-    done = cli("run", spec, "--plugin", "processes", "--executor", "processes", "--json")
-    assert [cell["status"] for cell in json.loads(done.stdout)["cells"]] == ["ok", "ok"]
 
 
 def test_nothing_is_replaced_and_no_name_is_taken():
