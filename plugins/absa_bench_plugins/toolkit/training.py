@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from absa_bench import AbsaBenchError, Context
 from absa_bench_plugins.toolkit.devices import Placement
+from absa_bench_plugins.toolkit.dropout import CheapDropout
 from absa_bench_plugins.toolkit.trained import Trained
 from absa_bench_plugins.toolkit.weights import set_weights, weights_of, write_tensors
 
@@ -51,7 +52,7 @@ def train(
     for step in context.progress(range(len(state.losses), steps), description):
         model.train()
         with seeded(context, placement, stage, step):
-            with mixed_precision(placement):
+            with mixed_precision(placement), CheapDropout():
                 loss = loss_of(next(batches), context.random(stage, step))
             if not loss.isfinite():
                 raise AbsaBenchError(f"{description}: the loss became {loss.item()}; lower the learning rate")

@@ -9,11 +9,13 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
+from absa_bench_plugins.toolkit.dropout import dropped
 from absa_bench_plugins.toolkit.padding import padded_inputs, similar_lengths
 
 _NAME = "absa_bench_unpadded"
 _BERT_FAMILY = {"bert", "roberta", "xlm-roberta"}  # Only their attention and positions look across tokens.
 _TOKENS_AT_ONCE = 8192
+_LONG = 96  # Below it, compiling a 16-bit product for each length costs more than it saves.
 
 Rows = Sequence[Sequence[int]]
 
@@ -101,9 +103,12 @@ def _attention(
     outputs = []
     for run, *parts in zip(runs, *pieces, strict=True):
         queries, keys, values = (part.unflatten(0, run).transpose(1, 2) for part in parts)
-        output = nn.functional.scaled_dot_product_attention(
-            queries, keys, values, None, dropout, scale=scaling
-        )
+        if dropout and query.is_cpu and run[1] >= _LONG:  # With dropout, torch's own is in float32.
+            output = dropped(((queries * scaling) @ keys.mT).softmax(-1), dropout) @ values
+        else:
+            output = nn.functional.scaled_dot_product_attention(
+                queries, keys, values, None, dropout, scale=scaling
+            )
         outputs.append(output.transpose(1, 2).flatten(0, 1))
     return torch.cat(outputs)[None], None
 
