@@ -35,7 +35,7 @@ profiles:
       jml: *ten
       vlp-mabsa: *ten
       aom: *ten
-      lrsa: {epochs: 6, note: reduced (6 epochs)}
+      lrsa: {epochs: 3, note: reduced (3 epochs)}
   smoke:
     pool: 4
     limit: 2
