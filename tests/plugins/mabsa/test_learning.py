@@ -30,7 +30,8 @@ def rationale_file(kind):
 
 @pytest.mark.parametrize("head", ["vlp-mabsa", "aom", "lrsa", "jml", "umt", "rpbert"])
 def test_a_multimodal_model_learns_what_only_the_picture_tells(system, head):
-    (cell,) = run(spec(system(head))).cells
+    longer = {"epochs": 140, "learning_rate": 0.002} if head == "aom" else {}
+    (cell,) = run(spec(system(head, **longer))).cells
     assert cell.metrics["f1"] > 80
     assert cell.subtasks["classification"]["accuracy"] > 85
 
@@ -54,7 +55,7 @@ def test_lrsa_learns_what_only_a_rationale_tells_and_loses_it_without(system, ki
         rationale_file=rationale_file(kind),
         rationales=["both", other],
         image_encoder=None,
-        epochs=80,
+        epochs=160 if options else 80,
         learning_rate=0.002,
         **options,
     )
