@@ -27,6 +27,27 @@ SCREENSHOT = ROOT / "docs/leaderboard.png"
 SCHEMA = ROOT / "docs/spec.schema.json"
 ABSOLUTE_PATH = re.compile(r'"/(?:[^"/]+/)+([^"/]+)"')
 
+_OTHER_WORK = {
+    "train": "two multi-perspective training steps of BERT-base take {absa-bench[seconds][0]:.1f} s. A"
+    " bfloat16 loop padded to the longest takes {plain[times_ours]}× that, and the authors' recipe"
+    " (float32, padded to 128) {authors[times_ours]}×",
+    "pointer": "19 training steps of `bart` on Twitter2015 take {training[absa-bench][seconds][0]:.1f} s,"
+    " and a padded float32 loop {training[plain][times_ours]}× that. Decoding with 4 beams takes"
+    " {decoding[absa-bench][seconds][0]:.1f} s, and a search without a cache"
+    " {decoding[plain][times_ours]}× that",
+    "api": "a whole `run` of {requests:,} requests, with 1 s of latency and 64 at once, reaches"
+    " {share_of_ideal:.0%} of the ideal rate",
+    "startup": "`--help` takes {help} s. The 599-prompt grid takes {first_run:.0f} s from the command line,"
+    " and {rerun} s to rerun, without importing torch",
+    "plan": "a dry run of {cells:,} cells takes {seconds:.1f} s",
+    "report": "the page for {cells} cells and {predictions:,} simulated predictions builds in {build:.1f}"
+    " s, weighs {megabytes} MB, opens in {open:.1f} s and shows its examples in {examples:.1f} s"
+    " more",
+    "predict": "a tagger labels a file of that many rows in {absa-bench[seconds][0]:.1f} s. transformers'"
+    " default pipeline takes {pipeline[times_ours]}× that",
+    "resume": "{rows:,} rows, killed after {resumed:,} and resumed, peak at {peak_gb:.2f} GB; a tenth as"
+    " many at {peak_gb_for_a_tenth:.2f} GB",
+}
 _BLOCK = re.compile(r"(<!-- figures: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -55,6 +76,34 @@ def memory():
 def scoring():
     rows = [[*_setting(run, "pairs"), _ratio(run["result"], "lm-eval")] for run in _timings("score")]
     return _table(["model", "pairs", "arguments", "ours", "lm-eval"], rows)
+
+
+def other_work():
+    """A line for each run, from the template of its work."""
+    rows = [
+        [f"`{work} --size {options['size']}{model}`", template.format_map(run["result"])]
+        for work, template in _OTHER_WORK.items()
+        for run in _timings(work)
+        for options in [run["options"]]
+        for model in [
+            f" --model {options['model']} --steps {options['steps']}" if work in ("predict", "resume") else ""
+        ]
+    ]
+    return _table(["arguments", "result"], rows)
+
+
+def accuracy():
+    (run,) = _timings("accuracy")
+    measures = {
+        "differ_from_float32": "replies that differ from float32",
+        "differ_alone": "replies that differ between a cell alone and in the grid",
+        "mean_logprob_error": "mean error of a log-likelihood against float32",
+    }
+    rows = [
+        [text, *(f"{run['result'][path][key]:.2g}" for path in ("packed", "padded"))]
+        for key, text in measures.items()
+    ]
+    return _table(["", "`packed`", "`padded` (plain `generate`)"], rows)
 
 
 def headline():

@@ -22,6 +22,7 @@ import accuracy
 import commands
 import engines
 import labelling
+import planning
 import pointer
 import reports
 import training
@@ -110,6 +111,7 @@ WORK = {
     "predict": predict,
     "resume": labelling.resume,
     "report": reports.measure,
+    "plan": planning.measure,
     "accuracy": accuracy.measure,
     "api": commands.api,
     "startup": commands.startup,
@@ -127,7 +129,7 @@ def main():
         "--size",
         type=int,
         default=100,
-        help="test sentences, pool examples, rows to label or systems to report",
+        help="test sentences, pool examples, rows to label, systems to report or cells to plan",
     )
     parser.add_argument("--steps", type=int, default=250, help="of the tagger for predict and resume")
     parser.add_argument("--rounds", type=int, default=1)
