@@ -1,5 +1,9 @@
 """Tiny random checkpoints, in the file layout of real ones."""
 
+import re
+from collections import Counter
+from string import ascii_lowercase, digits, punctuation
+
 from support import ROOT
 
 _TEXT = (ROOT / "plugins/absa_bench_plugins/datasets/demo/train.jsonl").read_text("utf-8").splitlines()
@@ -36,12 +40,14 @@ def save_causal_lm(folder, architecture="llama", seed=0, **config):
 
 def save_bert(folder):
     import torch
-    from tokenizers import BertWordPieceTokenizer
     from transformers import BertConfig, BertForPreTraining, BertTokenizer
 
-    pieces = BertWordPieceTokenizer()
-    pieces.train_from_iterator(_TEXT, vocab_size=800, show_progress=False)
-    vocabulary = sorted(pieces.get_vocab(), key=lambda token: (not token.startswith("["), token))
+    # Listed, since the WordPiece trainer breaks its ties differently on every run.
+    words = Counter(re.findall(r"[a-z]+", " ".join(_TEXT).lower()))
+    characters = ascii_lowercase + digits
+    pieces = {*characters, *punctuation, *(f"##{each}" for each in [*characters, "ed", "er", "ing", "ly"])}
+    pieces |= {word for word, _ in words.most_common(600)}
+    vocabulary = ["[CLS]", "[MASK]", "[PAD]", "[SEP]", "[UNK]", *sorted(pieces)]
     BertTokenizer({token: id for id, token in enumerate(vocabulary)}).save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
