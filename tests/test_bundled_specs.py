@@ -28,7 +28,16 @@ def test_quickstart_compares_four_retrievers_with_a_real_model():
     assert len(results.cells[0].provenance["facts"]["llm"]["revision"]) == 40
 
 
-CELLS = {"table3": 64, "table4": 28, "table5": 10, "table6": 24, "table7": 24, "table8": 8, "figure2": 48}
+CELLS = {
+    "table3": 64,
+    "table4": 28,
+    "table5": 10,
+    "table6": 24,
+    "table7": 24,
+    "table8": 8,
+    "figure2": 48,
+    "best-prompting": 16,
+}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +57,7 @@ def test_smoke_runs_every_cell_and_says_what_stood_in(spec, shared_cache, monkey
         expected = f"{cell.axes['llm']}: stand-in for" if "llm" in cell.axes else "smoke test"
         assert any(note.startswith(expected) for note in cell.notes)
     figures = {(cell.dataset, cell.published) for cell in results.cells if cell.published}
-    assert len(figures) == (0 if spec == "figure2" else CELLS[spec])
+    assert len(figures) == (CELLS[spec] if spec.startswith("table") else 0)
 
 
 @pytest.mark.usefixtures("mirror")

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from absa_bench import (
+    IMPLICIT,
     LLM,
     AbsaBenchError,
     Context,
@@ -19,6 +20,7 @@ from absa_bench import (
     Retriever,
     Task,
     UsageError,
+    locate,
 )
 from absa_bench_plugins.icl.parser import parse
 from absa_bench_plugins.icl.tuples import parse_tuples
@@ -39,6 +41,8 @@ class InContext(Wording, Head):
     """Demonstrations in each prompt."""
     order: Literal["best-first", "best-last"] = "best-first"
     """Where the retriever's best demonstration goes."""
+    drop_absent: bool = False
+    """Leave out a predicted aspect that is not in the text. The paper keeps it, as a wrong prediction."""
     images: bool = False
     """Show the LLM each text's image. Demonstrations stay text."""
 
@@ -141,6 +145,9 @@ class InContext(Wording, Head):
         labels = read(reply.text, query.text, prompt.markers) if reply.answered else ()
         if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
             labels = tuple(dict.fromkeys(labels))
+        if labels and self.drop_absent:
+            placed = zip(labels, locate(query.text, labels), strict=True)
+            labels = tuple(each for each, found in placed if found.end or each.aspect == IMPLICIT)
         flags = [
             reply.problem,
             labels is None and "unparsable",

@@ -15,13 +15,14 @@ def absa_bench_retrievers() -> dict[str, str]:
         "epr": f"{__name__}.epr:EPR",
         "udr": f"{__name__}.udr:UDR",
         "multi-perspective": f"{__name__}.multi_perspective:MultiPerspective",
+        "set-bsr": f"{__name__}.set_bsr:SetBSR",
     }
 
 
 @hookimpl
 def absa_bench_trials() -> Trials:
     ranked = ENCODER | {"scorer": LLM, "wording": {}, "shortlist": 3, "epochs": 1}
-    return dict.fromkeys(["dense", "instructor"], ENCODER) | {
+    return dict.fromkeys(["dense", "instructor", "set-bsr"], ENCODER) | {
         "bert-pt": {"model": "google-bert/bert-base-uncased", "steps": 1},
         "epr": ranked,
         "udr": ranked | {"rounds": 2},

@@ -73,3 +73,10 @@ def test_a_repeated_pair_is_kept_where_the_rule_counts_it(server, match, kept):
 def test_half_a_surrogate_pair_in_a_reply_is_harmless(server):
     server.script = lambda call: r'[["\ud83d", "positive"]]'
     assert rows(run(icl_spec(server.llm())))[0]["labels"] == [{"aspect": "?", "polarity": "positive"}]
+
+
+@pytest.mark.parametrize(("drop", "aspects"), [(False, ["Green tea", "cake"]), (True, ["Green tea"])])
+def test_aspects_that_are_not_in_the_text_can_be_dropped(server, drop, aspects):
+    server.script = lambda call: "[[Green tea, positive], [cake, negative]]"
+    results = run(icl_spec(server.llm(), [dataset(POOL, ["More green  tea"])], drop_absent=drop))
+    assert [label["aspect"] for label in rows(results)[0]["labels"]] == aspects
