@@ -62,7 +62,9 @@ def run(
         )
         parts = [part for job in jobs for part in job.parts]
         stored = store.holds("predictions", [part.key for part in parts])
-        done = _Execution(site).run([part for part in parts if part.key not in stored])
+        pending = [part for part in parts if part.key not in stored]
+        with site.services.progress.bar("cells", len(pending)) as advance:
+            done = _Execution(site, advance).run(pending)
         for part in parts:
             done[part] = done.get(part) or read_outcome(store.get("predictions", [part.key])[part.key])
         outcomes = {job: joined(job.data, [done[part] for part in job.parts]) for job in jobs}
@@ -73,8 +75,8 @@ def run(
 
 
 class _Execution:
-    def __init__(self, site: Site) -> None:
-        self.site, self.services = site, site.services
+    def __init__(self, site: Site, advance: Callable[[], None]) -> None:
+        self.site, self.services, self._advance = site, site.services, advance
         self.outcomes: dict[Job, Outcome | str] = {}
 
     def run(self, jobs: list[Job]) -> dict[Job, Outcome | str]:
@@ -83,14 +85,11 @@ class _Execution:
         for job in jobs:
             llms = [part for part in job.cell.system.head.parts().values() if isinstance(part, LLM)]
             groups[frozenset(map(self.services.keys.component, llms))].append(job)
-        with self.services.progress.bar("cells", len(jobs)) as self._advance:
-            for group in groups.values():
-                asking = self._prepare(group)
-                self._predict([job for job in group if job not in self.outcomes], asking)
-                self.site.release()
+        for group in groups.values():
+            asking = self._prepare(group)
+            self._predict([job for job in group if job not in self.outcomes], asking)
+            self.site.release()
         return self.outcomes
-
-    _advance: Callable[[], None]
 
     def _prepare(self, jobs: list[Job]) -> set[Job]:
         """Fit the jobs, then generate together all that they are going to ask. Say which ask anything."""
