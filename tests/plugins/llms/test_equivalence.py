@@ -25,6 +25,7 @@ ARCHITECTURES = {
     "gpt2": ("gpt2", {}, {"packed"}),
     "gptj": ("gptj", {"rotary_dim": 4}, {"packed"}),
     "qwen3": ("qwen3", {"head_dim": 24}, {"packed"}),
+    "experts": ("mixtral", {"num_local_experts": 4}, {"packed"}),
     "sliding window": ("mistral", {"sliding_window": 48}, {"packed", "padded"}),
     "capped attention": ("gemma2", {"head_dim": 8, "attn_logit_softcapping": 1e4}, {"padded"}),
     "reads padding": ("rwkv", {"context_length": 1024}, {"padded"}),
@@ -175,6 +176,14 @@ def test_shared_prefixes_are_computed_once(llm):
     encoded = [tuple(ids) for ids, _ in engine.vocabulary.encode(NESTED, [""] * len(NESTED))]
     distinct_prefixes = {ids[: n + 1] for ids in encoded for n in range(len(ids))}
     assert sum(tokens for _, tokens in passes) == len(distinct_prefixes)
+
+
+def test_only_positions_that_are_read_go_through_the_last_block(llm):
+    engine, rows = LocalLLM(**llm | {"max_tokens": 1}).load(), []
+    last = engine.model.model.layers[-1].mlp.up_proj
+    last.register_forward_pre_hook(lambda _, inputs: rows.append(inputs[0].shape[1]))
+    list(engine.generate([Request(prompt) for prompt in NESTED]))
+    assert sum(rows) == len(set(NESTED))
 
 
 def test_a_real_model_in_bfloat16_gives_the_same_alone_and_in_a_grid():
