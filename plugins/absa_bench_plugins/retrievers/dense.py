@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 from absa_bench import Context, Query, Retriever
 from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained
+from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -32,7 +33,10 @@ class Dense(Pretrained, Retriever):
         model = context.keep(self.encoder)
         pool_texts = [example.text for example in context.task.pool]
         texts = list(dict.fromkeys(pool_texts + [query.text for query in queries]))
-        encoded = model.encode(texts, prompt=self.prefix, normalize_embeddings=True, show_progress_bar=False)
+        with no_compiled_kernels():
+            encoded = model.encode(
+                texts, prompt=self.prefix, normalize_embeddings=True, show_progress_bar=False
+            )
         row = {text: index for index, text in enumerate(texts)}
         pool_rows = [row[text] for text in pool_texts]
         pool = encoded[: max(pool_rows) + 1]

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from absa_bench import Context, Query, Retriever
 from absa_bench_plugins.toolkit.checkpoints import ModelName, Pretrained, Shape
+from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -55,7 +56,7 @@ class SetBSR(Pretrained, Retriever):
                 max_length=self.max_length,
                 split_special_tokens=True,
             )
-            with torch.inference_mode():
+            with torch.inference_mode(), no_compiled_kernels():
                 states = token_states(model, ids["input_ids"])
             yield from (torch.nn.functional.normalize(own[1:-1], dim=-1).cpu() for own in states)
 

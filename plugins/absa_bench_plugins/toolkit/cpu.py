@@ -1,8 +1,9 @@
-"""The allocator's settings for torch on a CPU."""
+"""How torch uses memory on a CPU."""
 
 import ctypes
 import os
 import platform
+from contextlib import AbstractContextManager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -20,3 +21,13 @@ def tune_memory() -> None:
             libc.mallopt(_M_MMAP_THRESHOLD, threshold)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         libc.mallopt(_M_ARENA_MAX, 1)  # The heaps of other threads would ignore both.
+
+
+def no_compiled_kernels() -> AbstractContextManager[None]:
+    """For a transformer in float32, where oneDNN would run only the activation, and no faster.
+
+    It keeps a kernel for each new shape, and each splits a free block, so the heap would keep growing.
+    """
+    from torch.backends import mkldnn
+
+    return mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None)

@@ -11,6 +11,7 @@ from transformers import AutoModel
 
 from absa_bench import AbsaBenchError
 from absa_bench_plugins.toolkit.checkpoints import Pretrained
+from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 from absa_bench_plugins.toolkit.loading import load_model, load_tokenizer
 from absa_bench_plugins.toolkit.unpadded import token_states
 
@@ -63,9 +64,10 @@ class TextEncoder(nn.Module):
         self.eval()
         distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
         unique = list(distinct)
-        vectors = torch.cat(
-            [self(unique[at : at + _AT_ONCE]).cpu() for at in range(0, len(unique), _AT_ONCE)]
-        )
+        with no_compiled_kernels():
+            vectors = torch.cat(
+                [self(unique[at : at + _AT_ONCE]).cpu() for at in range(0, len(unique), _AT_ONCE)]
+            )
         vectors = nn.functional.normalize(vectors, dim=-1) if unit else vectors
         return vectors[[distinct[text] for text in texts]]
 
