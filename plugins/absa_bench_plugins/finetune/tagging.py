@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from absa_bench import Example, Prediction, Query
+from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 from absa_bench_plugins.toolkit.fine_tuned import Learner
 from absa_bench_plugins.toolkit.loading import load_model
 from absa_bench_plugins.toolkit.pieces import TAGS, Pieces, Splitter
@@ -38,6 +39,7 @@ class Tagging(Learner):
         return nn.functional.cross_entropy(logits, targets, reduction="sum") / max(1, len(tags))
 
     @torch.inference_mode()
+    @no_compiled_kernels()
     def predict(self, queries: Sequence[Query]) -> list[Prediction]:
         split = self.split([query.text for query in queries])
         tags = iter(self._logits(split).argmax(-1).tolist())

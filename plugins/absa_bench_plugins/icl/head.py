@@ -20,7 +20,7 @@ from absa_bench import (
     Retriever,
     Task,
     UsageError,
-    locate,
+    text_identity,
 )
 from absa_bench_plugins.icl.parser import parse
 from absa_bench_plugins.icl.tuples import parse_tuples
@@ -146,8 +146,10 @@ class InContext(Wording, Head):
         if labels and match.by == "string" and not match.multiset:  # Otherwise a repeat is a second mention.
             labels = tuple(dict.fromkeys(labels))
         if labels and self.drop_absent:
-            placed = zip(labels, locate(query.text, labels), strict=True)
-            labels = tuple(each for each, found in placed if found.end or each.aspect == IMPLICIT)
+            text = text_identity(query.text)
+            labels = tuple(
+                each for each in labels if text_identity(each.aspect) in text or each.aspect == IMPLICIT
+            )
         flags = [
             reply.problem,
             labels is None and "unparsable",

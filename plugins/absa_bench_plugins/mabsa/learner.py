@@ -11,6 +11,7 @@ from torch import Tensor
 from absa_bench import Example, Prediction, Query, Span
 from absa_bench_plugins.mabsa.options import PostHead
 from absa_bench_plugins.mabsa.posts import Post, Reader
+from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 from absa_bench_plugins.toolkit.fine_tuned import Learner
 from absa_bench_plugins.toolkit.pieces import Aspect
 from absa_bench_plugins.toolkit.training import mixed_precision
@@ -71,5 +72,5 @@ class PostLearner(Learner):
 
     @contextmanager
     def inference(self) -> Iterator[None]:
-        with torch.no_grad(), mixed_precision(self._placement):
+        with torch.no_grad(), mixed_precision(self._placement), no_compiled_kernels():
             yield

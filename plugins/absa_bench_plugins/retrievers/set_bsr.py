@@ -11,7 +11,7 @@ from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 if TYPE_CHECKING:
     from torch import Tensor
 
-_AT_ONCE = 128
+_AT_ONCE, _MOST_TOKENS = 128, 256
 
 
 class SetBSR(Pretrained, Retriever):
@@ -27,8 +27,6 @@ class SetBSR(Pretrained, Retriever):
     """The encoder: a hub name, or a folder."""
     depth: Annotated[float, Field(gt=0, le=1)] = 0.8
     """The share of its layers that are run. BERTScore takes 10 of RoBERTa's 12."""
-    max_length: Annotated[int, Field(ge=8)] = 256
-    """The most tokens of a text that count."""
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:
         import torch
@@ -49,12 +47,10 @@ class SetBSR(Pretrained, Retriever):
         from absa_bench_plugins.toolkit.unpadded import token_states
 
         tokenizer, model = context.keep(self._load)
+        length = min(_MOST_TOKENS, model.config.max_position_embeddings - 2)  # RoBERTa counts from 2.
         for at in range(0, len(texts), _AT_ONCE):
             ids = tokenizer(
-                texts[at : at + _AT_ONCE],
-                truncation=True,
-                max_length=self.max_length,
-                split_special_tokens=True,
+                texts[at : at + _AT_ONCE], truncation=True, max_length=length, split_special_tokens=True
             )
             with torch.inference_mode(), no_compiled_kernels():
                 states = token_states(model, ids["input_ids"])

@@ -3,7 +3,8 @@
 import ctypes
 import os
 import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -23,11 +24,17 @@ def tune_memory() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)  # The heaps of other threads would ignore both.
 
 
-def no_compiled_kernels() -> AbstractContextManager[None]:
-    """For a transformer in float32, where oneDNN would run only the activation, and no faster.
+@contextmanager
+def no_compiled_kernels() -> Iterator[None]:
+    """Turn oneDNN off for a transformer in float32, where it would run only the activation, and no faster.
 
     It keeps a kernel for each new shape, and each splits a free block, so the heap would keep growing.
     """
+    import torch
     from torch.backends import mkldnn
 
-    return mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None)
+    # The switch is the whole process's: if it is off already, it is for another thread to turn back on.
+    untouched = torch.is_autocast_enabled("cpu") or not mkldnn.enabled
+    others = dict.fromkeys(["deterministic", "allow_tf32", "fp32_precision"])
+    with nullcontext() if untouched else mkldnn.flags(enabled=False, **others):
+        yield

@@ -1,15 +1,13 @@
 """What the fine-tuned heads share: the examples they learn from, selection on dev, saving and predicting."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from random import Random
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import PositiveInt
 
 from absa_bench import Context, Details, Example, Extra, Head, Match, Prediction, Query, Task, UsageError
-from absa_bench_plugins.toolkit.cpu import no_compiled_kernels
 from absa_bench_plugins.toolkit.trained import Trained
 
 if TYPE_CHECKING:
@@ -32,16 +30,13 @@ class Learner(ABC):
     @abstractmethod
     def predict(self, queries: Sequence[Query]) -> list[Prediction]: ...
 
-    def predict_all(
-        self, queries: Sequence[Query], progress: Callable[[range], Iterable[int]] = iter
-    ) -> list[Prediction]:
-        starts = progress(range(0, len(queries), AT_ONCE))
-        with no_compiled_kernels():
-            return [one for at in starts for one in self.predict(queries[at : at + AT_ONCE])]
-
     def dev_f1(self, examples: Sequence[Example], match: Match) -> float:
         """It may also set what is tuned rather than trained, such as a threshold."""
-        return match.score(examples, self.predict_all([example.query for example in examples])).f1
+        queries = [example.query for example in examples]
+        starts = range(0, len(queries), AT_ONCE)
+        return match.score(
+            examples, [one for at in starts for one in self.predict(queries[at : at + AT_ONCE])]
+        ).f1
 
     def tune(self, examples: Sequence[Example], match: Match) -> None:  # noqa: B027
         """Called after a training that never asked for `dev_f1`."""
@@ -109,8 +104,9 @@ class FineTuned(Trained, Head):
         return {"examples": len(examples), **prepared, **record}
 
     def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
-        progress = partial(context.progress, description=f"predicting with {self.label}")
-        return self.trained(queries, context).predict_all(queries, progress)
+        learner = self.trained(queries, context)
+        starts = context.progress(range(0, len(queries), AT_ONCE), f"predicting with {self.label}")
+        return [prediction for at in starts for prediction in learner.predict(queries[at : at + AT_ONCE])]
 
     def trained(self, queries: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.toolkit.weights import restore_weights

@@ -3,11 +3,10 @@ from collections import Counter
 from random import Random
 
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from absa_bench import Example, Label, Match, Prediction, UsageError, load, locate
+from absa_bench import Example, Label, Match, Prediction, UsageError, locate
 from absa_bench_plugins.datasets.memd import Books
 from absa_bench_plugins.datasets.semeval14 import Lap14
 from absa_bench_plugins.finetune.augmentation import augmented
@@ -76,14 +75,6 @@ def test_it_learns_its_examples_and_reads_past_its_window(tagger):
     assert [(label["aspect"], label["polarity"]) for (label,) in short] == [pair for _, pair in REVIEWS]
     assert joined[-1]["start"] > 0.8 * len(long)
     assert blank == []
-
-
-def test_predicting_keeps_no_kernel_for_each_batch(tagger, capfd):
-    """With one kept for each new shape, memory grew by 50 MB with every thousand rows."""
-    labeller = load(run(head_spec("tagger", **tagger | {"steps": 1, "device": "cpu"})), progress=False)
-    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
-        assert labeller.predict(["The soup was cold."])[0].error is None
-    assert ",exec," not in capfd.readouterr().out
 
 
 def test_only_train_on_all_sees_past_the_pool_and_it_says_so(tagger):

@@ -75,8 +75,12 @@ def test_half_a_surrogate_pair_in_a_reply_is_harmless(server):
     assert rows(run(icl_spec(server.llm())))[0]["labels"] == [{"aspect": "?", "polarity": "positive"}]
 
 
-@pytest.mark.parametrize(("drop", "aspects"), [(False, ["Green tea", "cake"]), (True, ["Green tea"])])
+@pytest.mark.parametrize(("drop", "aspects"), [(False, ["Green thé", "cake"]), (True, ["Green thé"])])
 def test_aspects_that_are_not_in_the_text_can_be_dropped(server, drop, aspects):
-    server.script = lambda call: "[[Green tea, positive], [cake, negative]]"
-    results = run(icl_spec(server.llm(), [dataset(POOL, ["More green  tea"])], drop_absent=drop))
+    server.script = lambda call: "[[Green thé, positive], [cake, negative]]"
+    results = run(
+        icl_spec(
+            server.llm(), [dataset(POOL, ["More green  the\N{COMBINING ACUTE ACCENT}"])], drop_absent=drop
+        )
+    )
     assert [label["aspect"] for label in rows(results)[0]["labels"]] == aspects

@@ -1,5 +1,5 @@
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from absa_bench_plugins.retrievers.set_bsr import covering
 from support import MINILM, column, dataset, icl_spec, run
@@ -31,3 +31,13 @@ def test_the_first_example_has_the_best_bertscore_recall(server):
     retriever = {"use": "set-bsr", "model": MINILM, "depth": 0.5}
     results = run(icl_spec(server.llm(), [dataset(texts, queries)], retriever=retriever, shots=1))
     assert column(results, "demonstrations") == [[str(own.index(max(own)))] for own in recalls]
+
+
+def test_a_text_longer_than_the_encoders_positions_is_cut(server, tiny_bert, tmp_path):
+    AutoModel.from_config(AutoConfig.from_pretrained(tiny_bert, max_position_embeddings=32)).save_pretrained(
+        tmp_path / "short"
+    )
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path / "short")
+    mine = dataset(["bad staff", "good room " * 40], ["good room " * 50])
+    retriever = {"use": "set-bsr", "model": str(tmp_path / "short")}
+    assert column(run(icl_spec(server.llm(), [mine], retriever=retriever)), "demonstrations") == [["1", "0"]]
