@@ -26,6 +26,12 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def same_random_tensors():
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+
+
 def _lacking(reason):
     (pytest.fail if os.environ.get("ABSA_BENCH_SKIP_NOTHING") else pytest.skip)(reason)
 

@@ -2,11 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from absa_bench.components import LLM, Component, Retriever, Trainable
+from absa_bench.components import LLM, Component, Head, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError, explain
 from absa_bench.examples import Example, Query, Reply, Request
 from absa_bench.execution.context import StoredContext
@@ -16,6 +16,7 @@ from absa_bench.execution.services import Services
 from absa_bench.execution.spending import Budget, Usage, estimate
 from absa_bench.specs.grid import Filters, load_grid
 from absa_bench.specs.layers import Overrides, SpecSource
+from absa_bench.storage.keys import digest
 
 log = logging.getLogger(__name__)
 
@@ -75,22 +76,22 @@ def plan(
 
 
 def _usage(found: Survey, services: Services) -> list[Usage]:
-    store, keys = services.store, services.keys
+    store = services.store
     asked: dict[str, dict[str, tuple[LLM, Request]]] = {}
     uncounted: Counter[str] = Counter()
     for cell in found.jobs.keys() - found.stored | found.obstacles.keys():
         head = cell.system.head
         if not (paid := {part.label for part in head.walk() if isinstance(part, LLM) and part.tariff}):
             continue
-        requests: list[tuple[LLM, Request]] = []
+        requests: dict[str, tuple[LLM, Request]] = {}
         try:
             for data in (part.data for part in found.jobs[cell].parts):
                 context = _Rehearsal(services, data.material, head.extras(), cell.seed).fit(head, cell.seed)
-                requests += [(llm, each) for llm, own in head.requests(data.queries, context) for each in own]
+                requests |= dict(context.keyed_requests(head, data.queries))
         except Exception:
             log.debug("cannot count the requests of %s", cell, exc_info=True)
         for label in paid:
-            own = {keys.reply(llm, each): (llm, each) for llm, each in requests if llm.label == label}
+            own = {key: (llm, each) for key, (llm, each) in requests.items() if llm.label == label}
             asked.setdefault(label, {}).update(own)
             uncounted[label] += not own
     return [
@@ -99,8 +100,22 @@ def _usage(found: Survey, services: Services) -> list[Usage]:
     ]
 
 
+@dataclass(frozen=True)
 class _Rehearsal(StoredContext):
     """Uses what is stored, and computes nothing. Random examples stand in for those not yet chosen."""
+
+    guessed: list[str] = field(default_factory=list)
+    """The selections that were made up for the requests now being built."""
+
+    def keyed_requests(
+        self, head: Head, queries: Sequence[Query]
+    ) -> Iterator[tuple[str, tuple[LLM, Request]]]:
+        """Prompts with made-up examples may be equal by chance, so their keys name the selection."""
+        for llm, requests in head.requests(queries, self):
+            for request in requests:
+                key = self.services.keys.reply(llm, request)
+                yield digest(key, self.guessed) if self.guessed else key, (llm, request)
+            self.guessed.clear()
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         raise AbsaBenchError("a dry run asks no model")
@@ -115,4 +130,5 @@ class _Rehearsal(StoredContext):
         key = self._selection_key(retriever, seed, queries, k)
         if self.services.store.holds("selections", [key]):
             return super().select(retriever, seed, queries, k)
+        self.guessed.append(key)
         return [self.random(key, query.text).sample(self.task.pool, k) for query in queries]

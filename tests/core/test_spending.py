@@ -27,6 +27,15 @@ def test_it_counts_the_dev_requests_of_choosing_a_seed_and_trains_nothing(server
     assert cache_info().kinds["fitted"].entries == 0
 
 
+def test_demonstrations_that_are_equal_by_chance_lower_no_count(server):
+    spec = icl_spec(server.llm(), retriever="random", shots=1, limit=40) | {"pool": 2, "seeds": [0, 1, 2]}
+    assert plan(spec).usage[0].requests == 3 * 40
+
+
+def test_cells_that_share_their_prompts_count_them_once(server):
+    assert plan(icl_spec(server.llm(), drop_absent=[False, True])).usage[0].requests == 6
+
+
 def test_it_needs_no_key_and_leaves_local_models_out(tiny_lm):
     found = plan(icl_spec([{"use": "openai", "model": "m"}, tiny_lm]))
     assert [(usage.llm, usage.requests) for usage in found.usage] == [("m", 6)]
