@@ -2,7 +2,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from absa_bench import Dataset, FileOptions, SpecPath, Split, UsageError, read_examples, read_texts
 from absa_bench_plugins.toolkit.downloads import Repository
@@ -13,6 +13,8 @@ class Reviews(Dataset):
 
     unlabelled: SpecPath | None = None
     """A file of reviews, in any form that `predict` reads, for the systems that adapt to a domain."""
+    scored: Literal["test", "dev"] = "test"
+    """With dev, that split takes the test split's place, and no system sees it: for choosing a design."""
     encoding: str | None = None
     """Of your files, if it is not UTF-8, UTF-16 or Western European Windows."""
 
@@ -21,11 +23,19 @@ class Reviews(Dataset):
     pixels: bool = True
     """If false, every image is blank, and the results say so."""
 
+    @property
+    def label(self) -> str:
+        return super().label + " dev" * (self.scored == "dev")
+
     @abstractmethod
     def labelled(self) -> dict[str, Split]: ...
 
     def load(self) -> dict[str, Split]:
         splits = self.labelled()
+        if self.scored == "dev":
+            if "dev" not in splits:
+                raise UsageError(f"{super().label} has no dev split to score")
+            splits["test"] = splits.pop("dev")
         if self.unlabelled:
             splits["unlabelled"] = read_texts(self.unlabelled, self.text_options())
         return splits

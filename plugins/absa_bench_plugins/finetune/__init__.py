@@ -8,6 +8,9 @@ from absa_bench_plugins.toolkit.trials import ENCODER, Trials
 def absa_bench_heads() -> dict[str, str]:
     return {
         "tagger": f"{__name__}.tagger:Tagger",
+        "committee": f"{__name__}.committee:Committee",
+        "entailment": f"{__name__}.entailment:Entailment",
+        "self-trained": f"{__name__}.self_trained:SelfTrained",
         "fsgpt": f"{__name__}.fsgpt:FSGPT",
         "fs-absa": f"{__name__}.fs_absa:FSABSA",
     }

@@ -9,12 +9,12 @@ from absa_bench import Context, Details, Example, Query, locate
 from absa_bench_plugins.finetune.augmentation import Edit, augmented
 from absa_bench_plugins.toolkit.checkpoints import ModelName
 from absa_bench_plugins.toolkit.fine_tuned import DevEvery, FineTuned, Learner
-from absa_bench_plugins.toolkit.trained import Share
+from absa_bench_plugins.toolkit.trained import Adaptable, Share
 
 _FOR_ALL_LABELS = {"steps": 1500, "batch_size": 32, "learning_rate": 2e-5, "dev_every": 100}
 
 
-class Tagger(FineTuned):
+class Tagger(Adaptable, FineTuned):
     """An encoder and a linear layer that tag each word as outside, beginning or inside, with a polarity.
 
     The defaults suit a pool. With `train_on: all` they are those of Li et al. 2019: 1,500 steps of 32
@@ -38,8 +38,9 @@ class Tagger(FineTuned):
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_for_all_labels(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return _FOR_ALL_LABELS | options if options.get("train_on") == "all" else options
+    def _defaults_for_all_labels(cls, options: Any) -> Any:
+        on_all = isinstance(options, dict) and options.get("train_on") == "all"
+        return _FOR_ALL_LABELS | options if on_all else options
 
     def learner(self, examples: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.finetune.tagging import Tagging

@@ -1,9 +1,9 @@
 """What the fine-tuned heads share: the examples they learn from, selection on dev, saving and predicting."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 from pydantic import PositiveInt
 
@@ -17,6 +17,16 @@ if TYPE_CHECKING:
 AT_ONCE = 128
 
 DevEvery = PositiveInt | Literal["epoch"] | None
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def in_batches(
+    predict: Callable[[Sequence[T]], list[U]], items: Sequence[T], context: Context, label: str
+) -> list[U]:
+    starts = context.progress(range(0, len(items), AT_ONCE), f"predicting with {label}")
+    return [answer for at in starts for answer in predict(items[at : at + AT_ONCE])]
 
 
 class Learner(ABC):
@@ -104,9 +114,7 @@ class FineTuned(Trained, Head):
         return {"examples": len(examples), **prepared, **record}
 
     def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
-        learner = self.trained(queries, context)
-        starts = context.progress(range(0, len(queries), AT_ONCE), f"predicting with {self.label}")
-        return [prediction for at in starts for prediction in learner.predict(queries[at : at + AT_ONCE])]
+        return in_batches(self.trained(queries, context).predict, queries, context, self.label)
 
     def trained(self, queries: Sequence[Query], context: Context) -> Learner:
         from absa_bench_plugins.toolkit.weights import restore_weights

@@ -11,6 +11,9 @@ from absa_bench_plugins.toolkit.devices import DType, Placement, place
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
+BERT_FAMILY = {"bert", "roberta", "xlm-roberta"}
+"""They share one layout, in which only attention and positions look across tokens."""
+
 
 class Trained(Pretrained):
     """A pretrained model that is trained further. A method gives these options its own defaults."""
@@ -61,3 +64,19 @@ class Trained(Pretrained):
     def steps_in(self, epochs: int, items: Sized) -> int:
         """An epoch's short last batch counts."""
         return epochs * -(-len(items) // self.batch_size)
+
+
+class Adaptable(Trained):
+    """An encoder that is trained whole, or through adapters."""
+
+    adapted_layers: PositiveInt | None = None
+    """Freeze the model, train low-rank adapters in this many top layers, and predict in `dtype` too."""
+
+    @property
+    def bytes_per_parameter(self) -> int:
+        return 4 if self.adapted_layers else super().bytes_per_parameter
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        if self.adapted_layers and self.checkpoint.settings().get("model_type") not in BERT_FAMILY:
+            raise UsageError(f"adapted_layers needs a BERT, RoBERTa or XLM-RoBERTa, and {self.model} is none")

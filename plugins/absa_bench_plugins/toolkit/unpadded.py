@@ -11,9 +11,9 @@ from transformers import AttentionInterface
 
 from absa_bench_plugins.toolkit.dropout import dropped
 from absa_bench_plugins.toolkit.padding import padded_inputs, similar_lengths
+from absa_bench_plugins.toolkit.trained import BERT_FAMILY
 
 _NAME = "absa_bench_unpadded"
-_BERT_FAMILY = {"bert", "roberta", "xlm-roberta"}  # Only their attention and positions look across tokens.
 _TOKENS_AT_ONCE = 8192
 _LONG = 96  # Below it, compiling a 16-bit product for each length costs more than it saves.
 
@@ -23,7 +23,7 @@ Rows = Sequence[Sequence[int]]
 def token_states(model: Any, rows: Rows, segments: Rows | None = None) -> list[Tensor]:
     """The last hidden states of each row of token ids. Only the BERT family takes `segments`."""
     states: dict[int, Tensor] = {}
-    if model.config.model_type in _BERT_FAMILY:
+    if model.config.model_type in BERT_FAMILY:
         for group in _passes(rows):
             types = [segments[index] if segments else [0] * len(rows[index]) for index in group]
             states |= zip(group, _in_one_row(model, [rows[index] for index in group], types), strict=True)

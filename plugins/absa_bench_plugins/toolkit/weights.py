@@ -14,8 +14,12 @@ _FILE = "weights.safetensors"
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """Its own tensors, not copies. Tied ones appear once."""
-    named = {tensor.data_ptr(): (name, tensor) for name, tensor in model.state_dict().items()}
+    """Its own tensors, not copies. Tied ones appear once, and frozen ones not at all."""
+    named = {
+        tensor.data_ptr(): (name, tensor.detach())
+        for name, tensor in model.state_dict(keep_vars=True).items()
+        if tensor.requires_grad or not isinstance(tensor, nn.Parameter)
+    }
     return dict(named.values())
 
 
