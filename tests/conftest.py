@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support import guessers
 from support import ledger as ledgers
-from support.models import save_bart, save_bert, save_causal_lm, save_resnet, save_t5
+from support.models import save_bart, save_bert, save_causal_lm, save_nli, save_resnet, save_t5
 from support.server import Server
 
 settings.register_profile(
@@ -72,6 +72,11 @@ def tiny_lm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     return save_bert(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_nli(tmp_path_factory, tiny_bert):
+    return save_nli(tmp_path_factory.mktemp("tiny-nli"), tiny_bert)
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ _TAGS = {
     "stand-in": re.compile(r"\bstands?[- ]in\b", re.I),
     "reduced": re.compile(r"\breduced\b|\bsmoke\b", re.I),
 }
-_ALL_LABELS = "all labels"
+_ALL_LABELS, _UNLABELLED = "all labels", "unlabelled text"
 
 
 def build_leaderboard(runs: Sequence[Results]) -> Leaderboard:
@@ -183,7 +183,19 @@ def _ranked(column: Column, estimated: Mapping[str, Estimate]) -> Column:
             entry.ranks = 1 + above, len(league) - (len(apart) - above)
             entry.place = 1 + shown.index(round(scores[index], 1))
             entry.tied_with_best = column.p_holm[index][best] >= LEVEL
+    column.caption += _best_without_unlabelled_text(
+        {column.tested[at]: own for at, own in leagues[False].items()}
+    )
     return column
+
+
+def _best_without_unlabelled_text(entries: Mapping[str, Entry]) -> str:
+    """For the caption, where the best of these systems had some."""
+    ranked = sorted(entries, key=lambda system: -entries[system].metrics["f1"])
+    without = [system for system in ranked if _UNLABELLED not in entries[system].tags]
+    if not without or without[0] == ranked[0]:
+        return ""
+    return f", best without {_UNLABELLED}: {without[0]} ({entries[without[0]].metrics['f1']:.1f})"
 
 
 def _rows(columns: list[Column]) -> list[Row]:

@@ -9,10 +9,11 @@ class Guesser(Head):
     luck: int = 0
     fails_on: int | None = None
     everything: bool = False
+    reads_more: bool = False
 
     @property
     def learns_from(self):
-        return {"all labels"} if self.everything else set()
+        return {"all labels"} if self.everything else {"unlabelled text"} if self.reads_more else set()
 
     def predict(self, queries, context):
         if context.seed == self.fails_on:

@@ -56,6 +56,26 @@ def save_bert(folder):
     return str(folder)
 
 
+def save_nli(folder, bert, architecture="bert"):
+    """With the tokenizer and the shape of the model in `bert`."""
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+    (tokenizer := AutoTokenizer.from_pretrained(bert)).save_pretrained(folder)
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = AutoConfig.for_model(
+        architecture,
+        vocab_size=len(tokenizer),
+        pad_token_id=tokenizer.pad_token_id,
+        initializer_range=0.2,
+        id2label=dict(enumerate(["CONTRADICTION", "ENTAILMENT", "NEUTRAL"])),
+        **shape,
+    )
+    torch.manual_seed(0)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
 def save_sentencepiece(file, **options):
     import sentencepiece
 

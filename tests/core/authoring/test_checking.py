@@ -147,13 +147,15 @@ def test_the_helper_passes_only_what_was_tried(install):
 
 
 @pytest.mark.usefixtures("mirror")
-def test_every_built_in_conforms(server, tiny_lm, tiny_bert, tiny_bart, tiny_resnet, tiny_t5):
+def test_every_built_in_conforms(server, tiny_lm, tiny_bert, tiny_bart, tiny_resnet, tiny_t5, tiny_nli):
     """With tiny models in place of the trials' small ones. Ray and the vision model are tested apart."""
     models = {
         tiny_lm[
             "model"
         ]: "transformers llama-7b llama-13b llama-30b gpt-j-6b baichuan2-7b fsgpt icl.llm epr.scorer udr.scorer",
-        tiny_bert: "bert-pt epr udr multi-perspective tagger span d-gcn jml rpbert umt",
+        tiny_bert: "bert-pt epr udr multi-perspective tagger span d-gcn jml rpbert umt"
+        " committee.first committee.second entailment.aspects recommended.aspects self-trained self-trained.teacher",
+        tiny_nli: "entailment recommended",
         tiny_bart: "bart vlp-mabsa aom lrsa",
         tiny_t5: "fs-absa",
         tiny_resnet["model"]: "resnet "

@@ -160,6 +160,16 @@ def test_a_system_with_all_the_labels_is_ranked_apart():
     )
 
 
+def test_the_best_without_unlabelled_text_is_named_when_the_best_had_some():
+    systems = {"full": {"knows": 95, "everything": True}, "a": 60, "b": 30}
+    ahead, behind = (
+        contest(f"out{knows}", systems | {"taught": {"knows": knows, "reads_more": True}})
+        for knows in (70, 50)
+    )
+    assert "best without unlabelled text: a (60.0)" in absa_bench.report(ahead, format="md")
+    assert "best without" not in absa_bench.report(behind, format="md")
+
+
 def test_a_failed_seed_leaves_no_score_until_another_run_finishes_it():
     results = contest("out", {"a": {"knows": 50, "fails_on": 1}, "b": 30}, seeds=[0, 1])
     board = leaderboard(results)
