@@ -46,6 +46,8 @@ class Component(Options):
     kind: ClassVar[str]
     harmless: ClassVar[frozenset[str]] = frozenset()
     """Options that cannot change a result. Every other option is part of the store's key."""
+    only_for_fitting: ClassVar[frozenset[str]] = frozenset()
+    """Options that hold a component which is not needed once this one is fitted."""
 
     use: str = ""
     """The name that the component is registered under."""
@@ -67,11 +69,12 @@ class Component(Options):
         """The options that are components themselves."""
         return {option: value for option, value in self if isinstance(value, Component)}
 
-    def walk(self) -> Iterator["Component"]:
-        """This component and all those inside it."""
+    def walk(self, fitted: bool = False) -> Iterator["Component"]:
+        """This component and all those inside it; with `fitted`, less those that are `only_for_fitting`."""
         yield self
-        for part in self.parts().values():
-            yield from part.walk()
+        for option, part in self.parts().items():
+            if not (fitted and option in self.only_for_fitting):
+                yield from part.walk(fitted)
 
     @property
     def learns_from(self) -> set[Extra]:
@@ -128,6 +131,11 @@ class Dataset(Component):
     @classmethod
     def _over_its_own_rule(cls, given: object) -> object:
         return cls.model_fields["match"].default.model_dump() | given if isinstance(given, dict) else given
+
+    @property
+    def quoted_as(self) -> tuple[str, ...]:
+        """The names under which a spec's published figures may list it, the first preferred."""
+        return self.label, self.use
 
     @abstractmethod
     def load(self) -> Mapping[str, Split]:
@@ -256,6 +264,11 @@ class Head(Trainable):
     @property
     def classifies(self) -> bool:
         return type(self).classify is not Head.classify
+
+    def llms(self) -> list[LLM]:
+        """Those that it, or a head inside it, asks when it predicts."""
+        heads = [part for part in self.walk(fitted=True) if isinstance(part, Head)]
+        return [part for head in heads for part in head.parts().values() if isinstance(part, LLM)]
 
     def requests(self, queries: Sequence[Query], context: "Context") -> Iterable[tuple[LLM, list[Request]]]:
         """What `predict` is going to ask, so that the requests of all cells can be generated together.

@@ -73,6 +73,14 @@ def test_multimodal_smoke_needs_no_images_and_says_so(spec, cells, figures, shar
 
 
 @pytest.mark.usefixtures("mirror")
+def test_best_100_sets_the_papers_best_beside_the_recommended_system(tiny_nli):
+    results = run("best-100", profile="smoke", set={"components.recommended.model": tiny_nli})
+    assert (len(results.cells), results.failed) == (8, [])
+    quoted = [(cell.system, cell.published.f1) for cell in results.cells if cell.published]
+    assert quoted == [("recommended", f1) for f1 in (50.56, 62.59, 44.69, 54.74)]
+
+
+@pytest.mark.usefixtures("mirror")
 def test_triplets_and_quadruples_run(shared_cache, monkeypatch):
     monkeypatch.setenv("ABSA_BENCH_CACHE", shared_cache)
     results = run("tuples", profile="smoke", only={"retriever": "bm25"})
@@ -83,7 +91,7 @@ def test_triplets_and_quadruples_run(shared_cache, monkeypatch):
 
 
 @pytest.mark.usefixtures("mirror", "nltk_data")
-@pytest.mark.parametrize("spec", [*CELLS, "lrsa-table1", "multimodal-demo"])
+@pytest.mark.parametrize("spec", [*CELLS, "best-100", "best-100-dev", "lrsa-table1", "multimodal-demo"])
 def test_a_system_is_the_same_when_rebuilt_from_its_recorded_options(spec):
     grid = load_grid(spec, None, (), (), None)
     for head in {cell.system.head.label: cell.system.head for cell in grid.cells}.values():

@@ -73,6 +73,8 @@ class Labeller:
         trial = self.recipe.task.pool[0].query if self.recipe.task.pool else Query("", "It works.")
         if error := self.predict([trial])[0].error:
             raise AbsaBenchError(f"{self.recipe.name} cannot predict: {error}")
+        if len({digest(fit.component, fit.seed, fit.options) for fit in self._fits}) < len(self._fits):
+            raise UsageError(f"two parts of {self.recipe.name} could be confused; give each a `name`")
         needed = {
             "options": pinned(self.head, self.services.keys.facts),
             "task": replace(self.recipe.task, train=(), unlabelled=()),
@@ -91,7 +93,7 @@ class Labeller:
     def workers(self) -> int:
         """How many share its work. Finding out checks that it can run there."""
         material = Material(self.recipe.task)
-        for part in self.head.walk():
+        for part in self.head.walk(fitted=bool(self.recipe.fits)):
             self.services.generator.budget.check(part)
             if not (self.recipe.fits and isinstance(part, Trainable)):
                 self._site.check(part, material.task(part.extras()))

@@ -10,7 +10,7 @@ from itertools import chain
 from os import cpu_count
 from typing import Any
 
-from absa_bench.components import LLM, Component, Dataset, Details
+from absa_bench.components import Component, Dataset, Details
 from absa_bench.datafiles.jsonl import example_row, label_rows
 from absa_bench.datafiles.summary import overlap
 from absa_bench.examples import Example, Prediction, Split
@@ -143,7 +143,7 @@ def _add_effort(result: CellResult, head: Component, outcome: Outcome) -> None:
         sum(each.completion_tokens for each in replies),
     )
     seconds = outcome.seconds | {"llm": sum(reply.seconds for reply in replies)}
-    tariffs = [part.tariff for part in head.parts().values() if isinstance(part, LLM)]
+    tariffs = [llm.tariff for llm in head.llms()]
     if len(tariffs) == 1 and tariffs[0] and tariffs[0].prices:
         result.cost = tariffs[0].prices.cost(asked, written)
     result.tokens = {"prompt": asked, "completion": written}

@@ -83,8 +83,7 @@ class _Execution:
         """The outcome of each job, or the error of one that failed."""
         groups = defaultdict(list)
         for job in jobs:
-            llms = [part for part in job.cell.system.head.parts().values() if isinstance(part, LLM)]
-            groups[frozenset(map(self.services.keys.component, llms))].append(job)
+            groups[frozenset(map(self.services.keys.component, job.cell.system.head.llms()))].append(job)
         for group in groups.values():
             asking = self._prepare(group)
             self._predict([job for job in group if job not in self.outcomes], asking)

@@ -106,10 +106,10 @@ class Builder:
     def _choices(self, cls: type[Component], key: str, value: Any, within: tuple[str, ...]) -> list[Point]:
         swept = isinstance(value, dict) and "sweep" in value
         values = sweep_values(key, value) if swept else [value]
-        annotation = cls.model_fields[key].annotation
-        base = _among(annotation, Component)
+        field = cls.model_fields[key]
+        base = _among(field.annotation, Component)
         points = []
-        for each in values:
+        for each in (_over(field.default, each) for each in values):
             found = self.build(base.kind, each, key, within) if base and each is not None else [Point(each)]
             points += [Point(p.value, (("", p.value),) * swept + p.swept, p.aliases) for p in found]
             limit_cells(len(points), key)
@@ -122,6 +122,17 @@ def build_one(registry: Registry, base: type[C], entry: str | Mapping[str, Any])
     if others:
         raise UsageError("only a spec can sweep options")
     return cast(C, point.value)
+
+
+def _over(default: object, changes: Any) -> Any:
+    """Where the default is a component, a mapping with no `use` changes only the options that it names."""
+    if not (isinstance(default, Component) and isinstance(changes, dict)) or {"use", "sweep"} & {*changes}:
+        return changes
+    own = {option: value for option, value in default if option in default.model_fields_set}
+    kept = {
+        option: _over(value, {}) if isinstance(value, Component) else value for option, value in own.items()
+    }
+    return kept | {option: _over(own.get(option), value) for option, value in changes.items()}
 
 
 def sweep_values(key: str, sweep: dict[str, Any]) -> list[Any]:
@@ -163,7 +174,8 @@ def _located(
     elif fault["type"] == "missing":
         message = f"'{fault['loc'][-1]}' is required"
     elif fault["type"] == "model_type":
-        message = "Input should be a mapping"
+        wanted = model.__name__.lower() if isinstance(node, Component) else "mapping"
+        message = f"Input should be a {wanted}"
     elif isinstance(node, list) and fault["type"].endswith("_type") and fault["input"] is node:
         message += "; to try several values, write {sweep: [...]}"
     subject = ".".join(filter(None, [options.get("use"), *path]))

@@ -58,7 +58,7 @@ class Figures:
         found = [
             (row, scores, written)
             for row, written in self._rows
-            if (scores := row.scores.get(dataset.label) or row.scores.get(dataset.use))
+            if (scores := next(filter(None, map(row.scores.get, dataset.quoted_as)), None))
             and all((axis, as_text(value)) in system.coordinates for axis, value in row.only.items())
         ]
         if not found:

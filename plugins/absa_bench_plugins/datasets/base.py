@@ -27,6 +27,10 @@ class Reviews(Dataset):
     def label(self) -> str:
         return super().label + " dev" * (self.scored == "dev")
 
+    @property
+    def quoted_as(self) -> tuple[str, ...]:
+        return (self.label,) if self.scored == "dev" else super().quoted_as
+
     @abstractmethod
     def labelled(self) -> dict[str, Split]: ...
 

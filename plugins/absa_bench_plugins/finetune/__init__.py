@@ -1,4 +1,4 @@
-"""Heads that fine-tune a model on the labels: a tagger, and two that write their answer."""
+"""Heads that fine-tune on the labels: taggers, two that write their answer, and the recommended one."""
 
 from absa_bench import hookimpl
 from absa_bench_plugins.toolkit.trials import ENCODER, Trials

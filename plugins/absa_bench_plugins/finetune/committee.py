@@ -1,6 +1,4 @@
-from collections.abc import Iterator, Sequence
-
-from pydantic import PositiveInt
+from collections.abc import Sequence
 
 from absa_bench import Context, Details, Head, Prediction, Query
 from absa_bench_plugins.finetune.tagger import Tagger
@@ -24,8 +22,6 @@ class Committee(Head):
     first: Tagger = BASE
     """The tagger whose words are tagged."""
     second: Tagger = LARGE
-    seeds: PositiveInt = 1
-    """How many times each is trained."""
 
     def fit(self, context: Context) -> Details:
         return {"members": [own.fitted for _, own in self._members(context)]}
@@ -36,6 +32,5 @@ class Committee(Head):
         members = [tagger.trained(queries, own) for tagger, own in self._members(context)]
         return in_batches(lambda batch: averaged(members, batch), queries, context, self.label)
 
-    def _members(self, context: Context) -> Iterator[tuple[Tagger, Context]]:
-        seeds = [context.seed, *(context.random("member", at).getrandbits(32) for at in range(1, self.seeds))]
-        return ((tagger, context.fit(tagger, seed)) for tagger in (self.first, self.second) for seed in seeds)
+    def _members(self, context: Context) -> list[tuple[Tagger, Context]]:
+        return [(tagger, context.fit(tagger, context.seed)) for tagger in (self.first, self.second)]

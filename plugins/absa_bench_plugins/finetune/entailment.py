@@ -1,12 +1,12 @@
 """Polarity as inference: does the review imply, contradict or leave open that its aspect is good?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from absa_bench import Context, Details, Head, Prediction, Query, Task, Trainable, UsageError
+from absa_bench import LLM, Context, Details, Head, Prediction, Query, Request, Task, Trainable, UsageError
 from absa_bench_plugins.toolkit.checkpoints import ModelName
 from absa_bench_plugins.toolkit.fine_tuned import in_batches
 from absa_bench_plugins.toolkit.trained import BERT_FAMILY, Adaptable, Share
@@ -51,6 +51,9 @@ class Entailment(JudgeOptions, Head):
     def fit(self, context: Context) -> Details:
         parts = {"aspects": self.aspects, "polarity": self._stage}
         return {name: context.fit(part, context.seed).fitted for name, part in parts.items()}
+
+    def requests(self, queries: Sequence[Query], context: Context) -> Iterable[tuple[LLM, list[Request]]]:
+        return self.aspects.requests(queries, context.fit(self.aspects, context.seed))
 
     def predict(self, queries: Sequence[Query], context: Context) -> list[Prediction]:
         from absa_bench_plugins.finetune.judging import Judge

@@ -1,6 +1,7 @@
 """The recommended system and its parts."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,13 +9,14 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import absa_bench
 from absa_bench import Example, Label, Query, UsageError, cache_info
+from absa_bench.specs.grid import load_grid
 from absa_bench_plugins.finetune.entailment import JudgeOptions
 from absa_bench_plugins.finetune.judging import Judge
 from absa_bench_plugins.finetune.tagger import Tagger
 from absa_bench_plugins.finetune.tagging import averaged
 from absa_bench_plugins.toolkit.pieces import TAGS
 from absa_bench_plugins.toolkit.weights import weights_of
-from support import MINILM, column, dataset, fitted, head_spec, run
+from support import MINILM, column, dataset, fitted, head_spec, icl_spec, run, save
 from support.models import save_nli
 
 REVIEWS = [
@@ -170,6 +172,15 @@ def test_a_student_learns_the_teachers_labels_for_text_that_is_not_tested(first_
     assert (fitted(results)["examples"], results.cells[0].learns_from) == (6 + 2, ["unlabelled text"])
 
 
+def test_a_student_of_sentences_is_taught_a_review_sentence_by_sentence(first_noun, tagger):
+    review = f"The bed was hard. The room was cold. {REVIEWS[0][0]} The wine was sour."
+    mine = dataset(REVIEWS, REVIEWS[1:2]) | {"unlabelled": str(save(review, "more.txt"))}
+    student = tagger | {"use": "self-trained", "teacher": first_noun, "steps": 2}
+    assert fitted(run(head_spec(student, [mine])))["examples"] == 6 + 3
+    with pytest.raises(UsageError, match="give the dataset `unlabelled`"):
+        run(head_spec(student, [dataset(REVIEWS, REVIEWS[1:2])]))
+
+
 def test_scoring_on_dev_shows_a_system_neither_dev_nor_test(tagger):
     mine = dataset(REVIEWS, REVIEWS[:1], REVIEWS[:4]) | {"scored": "dev"}
     results = run(head_spec(tagger, [mine], steps=2, dev_every=1))
@@ -177,3 +188,41 @@ def test_scoring_on_dev_shows_a_system_neither_dev_nor_test(tagger):
     assert "dev_by_step" not in fitted(results)
     with pytest.raises(UsageError, match="mine has no dev split"):
         run(head_spec(tagger, [dataset(REVIEWS, REVIEWS) | {"scored": "dev"}]))
+
+
+def test_dev_scores_are_not_set_beside_figures_published_for_test():
+    grid = load_grid(
+        "table3", None, {"datasets": ["lap14", {"use": "lap14", "scored": "dev"}]}, {"system": "FT-CP"}, None
+    )
+    assert [bool(cell.published) for cell in grid.cells] == [True, False]
+
+
+def test_one_option_of_a_default_part_can_be_changed():
+    def head(**changes):
+        return load_grid(head_spec("recommended"), None, changes, (), None).cells[0].system.head
+
+    usual, changed = head(), head(**{"systems.0.aspects.second.steps": 80})
+    assert changed.aspects.second == usual.aspects.second.model_copy(update={"steps": 80})
+    assert changed.aspects.first == usual.aspects.first
+    with pytest.raises(UsageError, match="first: Input should be a tagger"):
+        head(**{"systems.0.aspects.first": "fsgpt"})
+
+
+def test_parts_that_an_export_could_confuse_need_names(tagger, tiny_bert):
+    first, second = (
+        tagger | {"model": shutil.copytree(tiny_bert, f"./{at}/final"), "steps": 1} for at in "ab"
+    )
+    Path("b/final/note.txt").write_text("Another model.")
+    run(head_spec("committee", first=first, second=second), out="alike")
+    with pytest.raises(UsageError, match="give each a `name`"):
+        absa_bench.export("alike", "exported")
+    run(head_spec("committee", first=first, second=second | {"name": "other"}), out="named")
+    assert absa_bench.export("named", "exported").bytes
+
+
+def test_an_llm_that_finds_the_aspects_is_counted_and_costed(server, tiny_nli):
+    (system,) = icl_spec(server.llm(prices={"prompt": 1000.0, "completion": 2000.0}))["systems"]
+    aspects = {"use": system.pop("head"), **system}
+    spec = head_spec("entailment", model=tiny_nli, steps=1, aspects=aspects) | {"limit": 6}
+    assert absa_bench.plan(spec).usage[0].requests == 6
+    assert run(spec).cells[0].cost == pytest.approx(6 * 0.016)
