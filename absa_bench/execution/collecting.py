@@ -10,7 +10,7 @@ from itertools import chain
 from os import cpu_count
 from typing import Any
 
-from absa_bench.components import Component, Dataset, Details
+from absa_bench.components import Component, Dataset, Details, Head
 from absa_bench.datafiles.jsonl import example_row, label_rows
 from absa_bench.datafiles.summary import overlap
 from absa_bench.examples import Example, Prediction, Split
@@ -136,7 +136,7 @@ def score_cell(
     return CellFiles([*map(_row, test, predictions, made)], [*map(example_row, used.values())])
 
 
-def _add_effort(result: CellResult, head: Component, outcome: Outcome) -> None:
+def _add_effort(result: CellResult, head: Head, outcome: Outcome) -> None:
     replies = [reply for prediction in outcome.predictions for reply in prediction.replies]
     asked, written = (
         sum(each.prompt_tokens for each in replies),
