@@ -1,4 +1,4 @@
-description: The best that we can do with 100 labels, beside a plain tagger and the best of Wang et al. 2024.
+description: The recommended system for 100 labels, beside a plain tagger and the best of Wang et al. 2024.
 published: wang2024/published-best.yaml
 datasets: [lap14, rest14, books, clothing]
 seeds: [0, 1, 2]

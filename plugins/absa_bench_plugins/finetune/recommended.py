@@ -4,6 +4,6 @@ from absa_bench_plugins.finetune.entailment import Entailment
 
 
 class Recommended(Entailment):
-    """The best system for about 100 labelled English sentences: `entailment` on a `committee`'s aspects."""
+    """Our choice for about 100 labelled English sentences: `entailment` on a `committee`'s aspects."""
 
     aspects: Head = Committee(use="committee")
