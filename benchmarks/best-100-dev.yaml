@@ -4,11 +4,10 @@ datasets:
   - {use: rest14, scored: dev}
   - {use: books, scored: dev}
   - {use: clothing, scored: dev}
+seeds: [0, 1, 2]
 components:
   plain: {use: tagger, model: FacebookAI/roberta-base, dev_every: null}
-  student: {use: self-trained, teacher: committee}
 systems:
   - {name: plain tagger, head: plain}
   - {name: + entailment, head: entailment, aspects: plain}
   - {name: + committee, head: entailment, aspects: committee}
-  - {name: + self-training, head: entailment, aspects: {use: committee, first: student}}
