@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+@dataclass
+class _Parts:
+    """The fits that a fit has asked for, directly or not."""
+
+    seconds: dict[str, float] = field(default_factory=dict)
+    """What each took by itself when it was computed, by key, so that it counts once however it is shared."""
+    waited: float = 0.0
+
+
 @dataclass(frozen=True)
 class StoredContext:
     """Implements `components.Context`, where its members are documented."""
@@ -35,6 +44,8 @@ class StoredContext:
     resume_folder: Path = Path()
     fitted: Details = field(default_factory=dict)
     fit_seconds: float = 0.0
+    """Its parts' included, whichever run computed them."""
+    parts: _Parts = field(default_factory=_Parts)
 
     @cached_property
     def task(self) -> Task:
@@ -82,14 +93,20 @@ class StoredContext:
         if undeclared := component.extras() - self.extras:
             raise AbsaBenchError(f"to fit {component.label}, add '{min(undeclared)}' to `learns_from`")
         own = replace(self, extras=component.extras(), seed=seed, fitted={})
+        key, asked = self._fit_key(component, seed), time.perf_counter()
 
         def fit_into(folder: Path, resume_folder: Path) -> Details:
-            started = time.perf_counter()
-            fitted = component.fit(replace(own, folder=folder, resume_folder=resume_folder))
-            return {"fitted": fitted or {}, "fit_seconds": time.perf_counter() - started}
+            parts, started = _Parts(), time.perf_counter()
+            fitted = component.fit(replace(own, folder=folder, resume_folder=resume_folder, parts=parts))
+            alone = time.perf_counter() - started - parts.waited
+            return {"fitted": fitted or {}, "seconds": parts.seconds | {key: alone}}
 
-        folder, details = self.services.store.fitted(self._fit_key(component, seed), fit_into)
-        return replace(own, folder=folder, **details)
+        folder, stored = self.services.store.fitted(key, fit_into)
+        self.parts.seconds |= stored["seconds"]
+        self.parts.waited += time.perf_counter() - asked
+        return replace(
+            own, folder=folder, fitted=stored["fitted"], fit_seconds=sum(stored["seconds"].values())
+        )
 
     def select(
         self, retriever: Retriever, seed: int, queries: Sequence[Query], k: int
