@@ -1,7 +1,7 @@
 """Keep the docs equal to the results in benchmarks/results, and to the options classes.
 
     python benchmarks/publish.py                       rewrite what is generated
-    python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without their paths
+    python benchmarks/publish.py RUN_DIR table3/NAME   first add that run's results, without paths or times
 
 A page asks for figures with `<!-- figures: FUNCTION ARGUMENT... -->`, and ends them with `<!-- end -->`.
 """
@@ -26,6 +26,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCREENSHOT = ROOT / "docs/leaderboard.png"
 SCHEMA = ROOT / "docs/spec.schema.json"
 ABSOLUTE_PATH = re.compile(r'"/(?:[^"/]+/)+([^"/]+)"')
+_CELL_SECONDS = re.compile(r'"seconds": \{[^{}]*\}')
 
 _OTHER_WORK = {
     "train": "two multi-perspective training steps of BERT-base take {absa-bench[seconds][0]:.1f} s. A"
@@ -218,9 +219,11 @@ def take_screenshot():
 
 
 def keep(run, name):
+    """Without its cells' times: long runs share the machine, and `speed/` measures on an idle one."""
     target = RESULTS / f"{name}.json"
     target.parent.mkdir(exist_ok=True)
     content = Path(run, "results.json").read_text(encoding="utf-8")
+    content = _CELL_SECONDS.sub('"seconds": {}', content)
     target.write_text(ABSOLUTE_PATH.sub(r'"\1"', content), encoding="utf-8")
 
 
