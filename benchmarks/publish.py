@@ -115,6 +115,16 @@ def headline():
     return f"On two CPU cores, {model} answers a grid of {prompts} prompts at {peers}.\n"
 
 
+def best_100():
+    mean = absa_bench.leaderboard(RESULTS / "best-100").columns[-1].entries
+    ours, plain = (mean[system].metrics["f1"] for system in ("recommended", "plain tagger"))
+    low, high = mean["recommended"].interval
+    return (
+        f"Its mean F1 over three seeds is {ours:.1f}, with a 95 % interval of {low:.1f} to {high:.1f}."
+        f" A plain RoBERTa tagger has {plain:.1f}.\n"
+    )
+
+
 def source(file):
     return f"```{'toml' if file.endswith('.toml') else 'python'}\n# {file}\n{(ROOT / file).read_text()}```\n"
 
