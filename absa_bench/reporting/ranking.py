@@ -124,7 +124,9 @@ def _summarise(entry: Entry, draws: list[list[CellResult]], subtasks: bool) -> N
         }
     )
     entry.picks = averaged(lambda cell: cell.picks)
-    entry.seconds = averaged(lambda cell: {"all": sum(cell.seconds.values())})["all"]
+    entry.seconds = averaged(lambda cell: {"all": sum(cell.seconds.values())} if cell.seconds else {}).get(
+        "all"
+    )
     entry.cost = averaged(lambda cell: {} if cell.cost is None else {"all": cell.cost}).get("all")
     entry.flags = dict(
         sum((Counter(cell.result.flags) for cell in entry.cells), Counter[str]()).most_common()
@@ -143,7 +145,6 @@ def _mean_column(measured: list[tuple[Column, dict[str, Estimate]]], of_all: boo
         parts = [column.entries[system] for column, _ in measured]
         figures = [part.published for part in parts if part.published]
         scores = _means([figure.model_dump(include={"precision", "recall", "f1"}) for figure in figures])
-        costs = [part.cost for part in parts if part.cost is not None]
         estimated[system] = Estimate.mean([own[system] for _, own in measured])
         entries[system] = Entry(
             cells=[cell for part in parts for cell in part.cells],
@@ -153,13 +154,18 @@ def _mean_column(measured: list[tuple[Column, dict[str, Estimate]]], of_all: boo
             metrics=_means([part.metrics for part in parts]),
             mistakes=_means([part.mistakes for part in parts]),
             picks=_means([part.picks for part in parts]),
-            seconds=fmean(part.seconds or 0 for part in parts),
-            cost=fmean(costs) if len(costs) == len(parts) else None,
+            seconds=_mean_of_all([part.seconds for part in parts]),
+            cost=_mean_of_all([part.cost for part in parts]),
         )
     partial = any(column.is_partial for column, _ in measured)
     name = f"mean of {len(measured) if of_all else ' and '.join(column.name for column, _ in measured)}"
     column = Column(name, "each dataset counts equally", entries, partial, is_mean=True)
     return [_ranked(column, estimated)] if entries else []
+
+
+def _mean_of_all(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known == values else None
 
 
 def _ranked(column: Column, estimated: Mapping[str, Estimate]) -> Column:
