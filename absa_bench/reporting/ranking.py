@@ -116,6 +116,9 @@ def _summarise(entry: Entry, draws: list[list[CellResult]], subtasks: bool) -> N
     def averaged(values: Callable[[CellResult], Mapping[str, float]]) -> dict[str, float]:
         return _means([_means([values(cell) for cell in seeds]) for seeds in draws])
 
+    def if_all_known(value: Callable[[CellResult], float | None]) -> float | None:
+        return _mean_of_all([_mean_of_all([value(cell) for cell in seeds]) for seeds in draws])
+
     gold = max(1, sum(_counts(draws[0][0]).gold))
     entry.metrics = averaged(lambda cell: _metrics(cell, subtasks))
     entry.mistakes = averaged(
@@ -124,10 +127,8 @@ def _summarise(entry: Entry, draws: list[list[CellResult]], subtasks: bool) -> N
         }
     )
     entry.picks = averaged(lambda cell: cell.picks)
-    entry.seconds = averaged(lambda cell: {"all": sum(cell.seconds.values())} if cell.seconds else {}).get(
-        "all"
-    )
-    entry.cost = averaged(lambda cell: {} if cell.cost is None else {"all": cell.cost}).get("all")
+    entry.seconds = if_all_known(lambda cell: sum(cell.seconds.values()) if cell.seconds else None)
+    entry.cost = if_all_known(lambda cell: cell.cost)
     entry.flags = dict(
         sum((Counter(cell.result.flags) for cell in entry.cells), Counter[str]()).most_common()
     )
