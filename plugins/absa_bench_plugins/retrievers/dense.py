@@ -22,11 +22,14 @@ class Dense(Pretrained, Retriever):
     def encoder(self) -> "SentenceTransformer":
         from sentence_transformers import SentenceTransformer
 
-        from absa_bench_plugins.toolkit.loading import loading
+        from absa_bench_plugins.toolkit.loading import OWN_LAYERS, loading
 
         with loading(self):
             return SentenceTransformer(
-                self.model, device=self.placement.device, **self.loading_options()
+                self.model,
+                device=self.placement.device,
+                model_kwargs=dict(OWN_LAYERS),
+                **self.loading_options(),
             ).float()
 
     def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterator[list[int]]:

@@ -12,6 +12,8 @@ from absa_bench_plugins.toolkit.cpu import tune_memory
 
 AS_PLAIN_TEXT = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
 """A tokenizer's options for users' text, of any length, in which "[SEP]" is five characters."""
+OWN_LAYERS = {"use_kernels": False}
+"""On a GPU, transformers would otherwise run compiled layers from the hub, whenever it can reach that."""
 
 
 @contextmanager
@@ -46,7 +48,9 @@ def load_model(
         (None, {"state_dict": weights}) if weights else (component.model, component.loading_options())
     )
     with loading(component):
-        model, report = auto_class.from_pretrained(name, output_loading_info=True, **source, **options)
+        model, report = auto_class.from_pretrained(
+            name, output_loading_info=True, **OWN_LAYERS, **source, **options
+        )
     if missing := sorted(name for name in report["missing_keys"] if not (unused and name.startswith(unused))):
         raise AbsaBenchError(
             f"{component.model} lacks weights that {type(model).__name__} needs: {missing[0]}"
