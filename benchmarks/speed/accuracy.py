@@ -12,12 +12,14 @@ def measure(options):
     pairs = workloads.pool_pairs(options.dataset, 12)
     exact = our_engine(options, "float32", packing=False)
     texts, scores = first_lines(exact, prompts), logprobs(exact, pairs)
+    del exact  # A large model fits only once.
     report = {"prompts": len(prompts), "pairs": len(pairs)}
     for name, packing in {"packed": True, "padded": False}.items():
         answer = our_engine(options, packing=packing)
         together = first_lines(answer, prompts)
         alone = [text for cell in cells for text in first_lines(answer, cell)]
         errors = [abs(found - wanted) for found, wanted in zip(logprobs(answer, pairs), scores, strict=True)]
+        del answer
         report[name] = {
             "differ_from_float32": sum(map(str.__ne__, together, texts)),
             "differ_alone": sum(map(str.__ne__, together, alone)),

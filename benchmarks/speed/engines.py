@@ -1,4 +1,4 @@
-"""Generation and scoring by absa-bench and its peers, all in bfloat16. `setup` has the options."""
+"""Generation and scoring by absa-bench and its peers. `setup` has the options."""
 
 import time
 
@@ -13,11 +13,18 @@ def timed(answer, work, warm_up):
     return time.perf_counter() - started, answers
 
 
-def our_engine(setup, dtype="bfloat16", **options):
+def our_engine(setup, dtype=None, **options):
     """A function from requests to their replies."""
     from absa_bench_plugins.llms.local.options import LocalLLM
 
-    engine = LocalLLM(model=setup.model, dtype=dtype, device=setup.device, **options).load()
+    llm = LocalLLM(
+        model=setup.model,
+        dtype=dtype or setup.dtype,
+        device=setup.device,
+        max_tokens=setup.max_tokens,
+        **options,
+    )
+    engine = llm.load()
 
     def answer(requests):
         replies = dict(engine.generate(list(dict.fromkeys(requests))))
@@ -51,7 +58,7 @@ def _lm_eval(setup, batch_size, method):
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    call = getattr(HFLM(setup.model, dtype="bfloat16", device=setup.device, batch_size=batch_size), method)
+    call = getattr(HFLM(setup.model, dtype=setup.dtype, device=setup.device, batch_size=batch_size), method)
     return lambda work: call(
         [Instance(method, {}, each, n) for n, each in enumerate(work)], disable_tqdm=True
     )
@@ -59,7 +66,7 @@ def _lm_eval(setup, batch_size, method):
 
 def lm_eval_generate(batch_size, setup, prompts):
     generate = _lm_eval(setup, batch_size, "generate_until")
-    settings = {"until": ["\n"], "max_gen_toks": 80, "do_sample": False}
+    settings = {"until": ["\n"], "max_gen_toks": setup.max_tokens, "do_sample": False}
     return timed(lambda work: generate([(prompt, settings) for prompt in work]), prompts, WARM_UP)
 
 
@@ -81,13 +88,14 @@ def openvino_generate(setup, prompts):
     scheduler.enable_prefix_caching = True
     scheduler.max_num_batched_tokens = setup.openvino_tokens
     scheduler.cache_size = 4
-    precision = {
-        "INFERENCE_PRECISION_HINT": "bf16",
-        "KV_CACHE_PRECISION": "bf16",
-    }
+    short_name = {"bfloat16": "bf16", "float32": "f32"}[setup.dtype]
+    precision = dict.fromkeys(["INFERENCE_PRECISION_HINT", "KV_CACHE_PRECISION"], short_name)
     pipeline = genai.ContinuousBatchingPipeline(str(gguf_file()), scheduler, "CPU", precision)
     settings = genai.GenerationConfig(
-        max_new_tokens=80, stop_strings={"\n"}, include_stop_str_in_output=True, apply_chat_template=False
+        max_new_tokens=setup.max_tokens,
+        stop_strings={"\n"},
+        include_stop_str_in_output=True,
+        apply_chat_template=False,
     )
 
     def generate(work):

@@ -35,9 +35,9 @@ def race(contestants, rounds, *work):
     for _ in range(rounds):
         for name, contestant in contestants.items():
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                seconds, answers[name], peak = process.submit(_measured, contestant, *work).result()
+                seconds, answers[name], peaks = process.submit(_measured, contestant, *work).result()
             print(f"{name}: {seconds:.1f} s", file=sys.stderr)
-            report.setdefault(name, {"seconds": [], "peak_gb": peak})["seconds"].append(round(seconds, 2))
+            report.setdefault(name, {"seconds": [], **peaks})["seconds"].append(round(seconds, 2))
     for entry in report.values():
         entry["times_ours"] = round(min(entry["seconds"]) / min(report["absa-bench"]["seconds"]), 2)
     return report, answers
@@ -46,7 +46,10 @@ def race(contestants, rounds, *work):
 def _measured(contestant, *work):
     os.dup2(2, 1)  # Peers print.
     seconds, answers = contestant(*work)
-    return seconds, answers, round(int(_proc("self/status", "VmHWM").split()[0]) * 1024 / 1e9, 2)
+    peaks = {"peak_gb": int(_proc("self/status", "VmHWM").split()[0]) * 1024}
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        peaks["peak_gpu_gb"] = torch.cuda.max_memory_allocated()
+    return seconds, answers, {name: round(peak / 1e9, 2) for name, peak in peaks.items()}
 
 
 def _proc(file, field):
@@ -88,7 +91,7 @@ def score(options):
 
 
 def train(options):
-    return race(_chosen(training.TRAINERS, options), options.rounds, options.dataset, options.size)[0]
+    return race(_chosen(training.TRAINERS, options), options.rounds, options)[0]
 
 
 def point(options):
@@ -122,7 +125,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=WORK)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
-    parser.add_argument("--device", default="cpu", help="for generate, score and accuracy")
+    parser.add_argument("--device", default="cpu", help="for generate, score, train and accuracy")
+    parser.add_argument("--dtype", default="bfloat16", choices=["bfloat16", "float32"], help="of an LLM")
+    parser.add_argument("--encoder", default="google-bert/bert-base-uncased", help="for train")
+    parser.add_argument("--max-tokens", type=int, default=80, help="of a reply")
     parser.add_argument("--openvino-tokens", type=int, default=1024, metavar="BATCHED_TOKENS")
     parser.add_argument("--dataset", default="rest14")
     parser.add_argument(
@@ -143,6 +149,10 @@ def main():
     libraries = ("torch", "transformers", "lm_eval", "openvino_genai")
     versions = {name: version(name) for name in libraries if find_spec(name)}
     machine = {"cpu": _proc("cpuinfo", "model name"), "cores": os.cpu_count()}
+    if options.device != "cpu":
+        import torch
+
+        machine["gpu"] = torch.cuda.get_device_name(options.device)
     print(json.dumps({"options": vars(options), "result": result, "machine": machine, "versions": versions}))
 
 
