@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -20,7 +20,6 @@ from absa_bench.scoring import Match, Task
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-T = TypeVar("T")
 
 Details = Mapping[str, Any]
 """Facts for the results file, in JSON types."""
@@ -302,10 +301,10 @@ class Context(Protocol):
     def random(self, *about: object) -> Random:
         """A generator that depends only on the seed and on `about`, the thing being chosen for."""
 
-    def progress(self, items: Sequence[T], description: str) -> Iterator[T]:
+    def progress[T](self, items: Sequence[T], description: str) -> Iterator[T]:
         """Iterate under a progress bar."""
 
-    def keep(self, load: Callable[[], T]) -> T:
+    def keep[T](self, load: Callable[[], T]) -> T:
         """What that function or lambda returned when this context first called it, such as a model."""
 
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:

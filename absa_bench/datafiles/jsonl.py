@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,19 +12,17 @@ from absa_bench.datafiles.file import DataFile, describe
 from absa_bench.errors import UsageError
 from absa_bench.examples import Example, Label
 
-M = TypeVar("M", bound=BaseModel)
-
 _LABEL_FIELDS = [field.name for field in fields(Label)]
 
 
-def read_rows(path: Path, row_type: type[M]) -> tuple[M, ...]:
+def read_rows[M: BaseModel](path: Path, row_type: type[M]) -> tuple[M, ...]:
     """Read a JSON Lines file of a plugin's own rows, with the limits and the messages of the others."""
     if not (rows := tuple(row for _, row in json_lines(DataFile(path), row_type))):
         raise UsageError(f"{path} holds no examples")
     return rows
 
 
-def json_lines(file: DataFile, row_type: type[M]) -> Iterator[tuple[int, M]]:
+def json_lines[M: BaseModel](file: DataFile, row_type: type[M]) -> Iterator[tuple[int, M]]:
     for number, line in file.numbered():
         try:
             row = row_type.model_validate_json(line)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from absa_bench.components import LLM, Details, Extra, Head, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
@@ -19,8 +19,6 @@ from absa_bench.storage.keys import digest
 
 if TYPE_CHECKING:
     from absa_bench.storage.features import Features
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -55,7 +53,7 @@ class StoredContext:
     def _kept(self) -> dict[object, Any]:
         return {}
 
-    def keep(self, load: Callable[[], T]) -> T:
+    def keep[T](self, load: Callable[[], T]) -> T:
         if (source := getattr(load, "__code__", None)) not in self._kept:
             self._kept[source] = load()
         return cast(T, self._kept[source])
@@ -63,7 +61,7 @@ class StoredContext:
     def random(self, *about: object) -> Random:
         return Random(digest(self.seed, about))
 
-    def progress(self, items: Sequence[T], description: str) -> Iterator[T]:
+    def progress[T](self, items: Sequence[T], description: str) -> Iterator[T]:
         with self.services.progress.bar(description, len(items)) as advance:
             for item in items:
                 yield item

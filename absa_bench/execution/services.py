@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from absa_bench.execution.generation import Generator
 from absa_bench.execution.progress import Progress
@@ -11,8 +11,6 @@ from absa_bench.execution.spending import Budget
 from absa_bench.storage.cache import cache_folder
 from absa_bench.storage.keys import Keys
 from absa_bench.storage.store import Store
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Services:
         store, keys, bars = Store(folder or cache_folder()), Keys(), Progress(progress)
         return cls(store, keys, bars, Generator(store, keys, bars, budget))
 
-    def hold(self, key: str, make: Callable[[], T]) -> T:
+    def hold[T](self, key: str, make: Callable[[], T]) -> T:
         """What `make` gives, kept until another key is asked for."""
         if key not in self._held:
             self._held.clear()

@@ -1,14 +1,12 @@
 """Where steps run. This class runs them in this process; `remote` has the one that uses a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from absa_bench.components import Component
 from absa_bench.errors import AbsaBenchError, StorageError
 from absa_bench.execution.services import Services
 from absa_bench.scoring import Task
-
-T = TypeVar("T")
 
 Call = tuple[Component, *tuple[Any, ...]]
 """The component that does the work, then a step's arguments."""
@@ -22,7 +20,7 @@ class Site:
         """How many calls that use these can run at once."""
         return 1
 
-    def map(self, step: Callable[..., T], calls: Sequence[Call]) -> Iterator[tuple[int, T | Exception]]:
+    def map[T](self, step: Callable[..., T], calls: Sequence[Call]) -> Iterator[tuple[int, T | Exception]]:
         """The index of each call with its result or its error, as it ends. A `StorageError` stops all."""
         for index, (_, *arguments) in enumerate(calls):
             try:
@@ -35,7 +33,7 @@ class Site:
                 result = AbsaBenchError(f"it tried to end the process ({error!r})")
             yield index, result
 
-    def gather(self, step: Callable[..., T], calls: Sequence[Call]) -> list[T]:
+    def gather[T](self, step: Callable[..., T], calls: Sequence[Call]) -> list[T]:
         """The results in order, unless one is an error."""
         results = {}
         for index, result in self.map(step, calls):

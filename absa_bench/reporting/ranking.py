@@ -7,7 +7,6 @@ from dataclasses import asdict
 from functools import reduce
 from math import sqrt
 from statistics import fmean, stdev, variance
-from typing import TypeVar
 
 from absa_bench.reporting.analysis import kinds_under
 from absa_bench.reporting.inference import LEVEL, Estimate, estimates, holm, p_values
@@ -16,8 +15,6 @@ from absa_bench.reporting.merging import Contest, averaged_together, contests
 from absa_bench.reporting.results import OUTSIDE, CellResult, Counts, Results
 from absa_bench.reporting.saved import SavedCell
 from absa_bench.scoring import Metrics
-
-T = TypeVar("T")
 
 _TAGS = {
     "stand-in": re.compile(r"\bstands?[- ]in\b", re.I),
@@ -258,5 +255,5 @@ def _means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
     return {name: fmean(row[name] for row in rows) for name in _shared([list(row) for row in rows] or [[]])}
 
 
-def _shared(lists: Sequence[list[T]]) -> list[T]:
+def _shared[T](lists: Sequence[list[T]]) -> list[T]:
     return reduce(lambda kept, other: [item for item in kept if item in other], lists)

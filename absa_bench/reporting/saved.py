@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,8 +15,6 @@ from absa_bench.examples import Label
 from absa_bench.reporting.analysis import Mistake
 from absa_bench.reporting.results import FORMAT, CellResult, Results
 from absa_bench.specs.layers import BUNDLED
-
-M = TypeVar("M", bound=BaseModel)
 
 RESULTS = "results.json"
 
@@ -103,7 +100,7 @@ def _read(file: Path) -> Results:
     return results
 
 
-def read_versioned(file: Path, model: type[M], newest: int, what: str) -> M:
+def read_versioned[M: BaseModel](file: Path, model: type[M], newest: int, what: str) -> M:
     """Read a JSON file that has a `format` number."""
     try:
         document = json.loads(DataFile(file).text())

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, TypeVar, cast, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -15,9 +15,6 @@ from absa_bench.registry import KINDS, Registry
 from absa_bench.specs.source import mistake
 
 MAX_CELLS = 100_000
-
-C = TypeVar("C", bound=Component)
-M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -116,7 +113,7 @@ class Builder:
         return points
 
 
-def build_one(registry: Registry, base: type[C], entry: str | Mapping[str, Any]) -> C:
+def build_one[C: Component](registry: Registry, base: type[C], entry: str | Mapping[str, Any]) -> C:
     """A component outside any grid."""
     point, *others = Builder(registry, {}).build(base.kind, entry, None)
     if others:
@@ -146,7 +143,7 @@ def limit_cells(count: int, *near: object) -> None:
         raise mistake(f"the grid is over the limit of {MAX_CELLS:,} cells", *near)
 
 
-def validate(model: type[M], options: dict[str, Any], *near: object) -> M:
+def validate[M: BaseModel](model: type[M], options: dict[str, Any], *near: object) -> M:
     """Validate options, turning the first fault into a message with its line. Values are not echoed."""
     try:
         return model.model_validate(options)
@@ -182,7 +179,7 @@ def _located(
     return mistake(f"{subject}: {message}" if subject else message, *reversed(keys), *near)
 
 
-def _among(annotation: Any, base: type[M]) -> type[M] | None:
+def _among[M: BaseModel](annotation: Any, base: type[M]) -> type[M] | None:
     """The subclass of `base` that an annotation allows, if any."""
     if isinstance(annotation, type) and issubclass(annotation, base):
         return annotation

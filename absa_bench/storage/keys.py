@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
@@ -11,15 +11,13 @@ from absa_bench.components import LLM, Component, Details
 from absa_bench.examples import Request
 from absa_bench.storage.sources import code_digest, is_ours
 
-T = TypeVar("T")
-
 
 def digest(*parts: Any) -> str:
     """A hash of JSON-like data that is the same in every process."""
     return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:32]
 
 
-class Once(Generic[T]):
+class Once[T]:
     """Remembers what each computation gave, or the error that it raised."""
 
     def __init__(self) -> None:

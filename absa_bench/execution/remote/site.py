@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
 from functools import partial
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from absa_bench.components import Component, Details
 from absa_bench.errors import DoesNotFitError, StorageError, UsageError
@@ -19,8 +19,6 @@ from absa_bench.registry.local import LOCAL_OFFERS
 from absa_bench.scoring import Task
 from absa_bench.storage.keys import Once
 from absa_bench.storage.sources import plugin_files, top_of
-
-T = TypeVar("T")
 
 _PATIENCE_SECONDS = 60
 
@@ -43,7 +41,7 @@ class RemoteSite(Site):
     def width(self, components: Sequence[Component]) -> int:
         return 1 if all(map(is_hosted, components)) else self._cluster.capacity(self._gpus_for(components))
 
-    def map(self, step: Callable[..., T], calls: Sequence[Call]) -> Iterator[tuple[int, T | Exception]]:
+    def map[T](self, step: Callable[..., T], calls: Sequence[Call]) -> Iterator[tuple[int, T | Exception]]:
         components = [component for component, *_ in calls]
         if all(map(is_hosted, components)):
             yield from super().map(step, calls)
@@ -95,7 +93,7 @@ class RemoteSite(Site):
             return 0
         return self._gpus(repr(component), lambda: self._ask(1, _gpus, component))
 
-    def _ask(self, least_gpus: int, step: Callable[..., T], *arguments: Any) -> T:
+    def _ask[T](self, least_gpus: int, step: Callable[..., T], *arguments: Any) -> T:
         """A question that any worker with enough GPUs can answer."""
         crew = self._sized(max(least_gpus, self._crew.gpus if self._crew else 0))
         future: Future[T] = next(self._as_completed(crew.submit([(self._round, [], step, *arguments)]), crew))

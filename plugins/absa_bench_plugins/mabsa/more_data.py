@@ -5,14 +5,12 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from absa_bench import DataFile, Picture, Query, UsageError, read_rows
 from absa_bench_plugins.toolkit.pictures import blank_note, pictures_in
-
-T = TypeVar("T")
 
 _LEXICON_LINE = re.compile(r'([^\t"]*[^\s",;])[ \t]+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)')
 
@@ -84,7 +82,7 @@ def blank_images(posts: Sequence[tuple[Query, BaseModel]], stage: str) -> list[s
     return [f"in {stage}, {blank_note(names)}"] if names else []
 
 
-def _paired(
+def _paired[T](
     rows: Sequence[T], posts: list[tuple[str, str]], folder: Path, option: str
 ) -> list[tuple[Query, T]]:
     if empty := [image for text, image in posts if not text.strip()]:

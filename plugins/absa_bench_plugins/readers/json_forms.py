@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from absa_bench import IMPLICIT, DataFile, Label, Reader, Record, json_lines
 from absa_bench_plugins.readers.shared import Words
-
-M = TypeVar("M", bound=BaseModel)
 
 _WORD_FORMS = {"memd": re.compile(r'"quadruples"\s*:'), "aom": re.compile(r'"(?:words|token)"\s*:\s*\[')}
 
@@ -124,7 +122,7 @@ def _word_form(file: DataFile) -> str | None:
     return next((name for name, key in _WORD_FORMS.items() if key.search(file.head)), None)
 
 
-def _objects(file: DataFile, row_type: type[M]) -> Iterator[tuple[int | str, M]]:
+def _objects[M: BaseModel](file: DataFile, row_type: type[M]) -> Iterator[tuple[int | str, M]]:
     if not file.head.startswith("["):
         yield from json_lines(file, row_type)
         return

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import PositiveInt
 
@@ -18,11 +18,8 @@ AT_ONCE = 128
 
 DevEvery = PositiveInt | Literal["epoch"] | None
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-
-def in_batches(
+def in_batches[T, U](
     predict: Callable[[Sequence[T]], list[U]], items: Sequence[T], context: Context, label: str
 ) -> list[U]:
     starts = context.progress(range(0, len(items), AT_ONCE), f"predicting with {label}")

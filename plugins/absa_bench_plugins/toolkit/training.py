@@ -9,7 +9,7 @@ from itertools import count, islice
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -21,13 +21,11 @@ from absa_bench_plugins.toolkit.dropout import CheapDropout
 from absa_bench_plugins.toolkit.trained import Trained
 from absa_bench_plugins.toolkit.weights import set_weights, weights_of, write_tensors
 
-T = TypeVar("T")
-
 _SECONDS_BETWEEN_SAVES = 180
 _REPORTED_LOSSES = 10
 
 
-def train(
+def train[T](
     model: nn.Module,
     items: Sequence[T],
     loss_of: Callable[[list[T], Random], Tensor],
@@ -77,7 +75,7 @@ def seeded(context: Context, placement: Placement, *about: object) -> Iterator[N
         yield
 
 
-def _batches(items: Sequence[T], size: int, context: Context) -> Iterator[list[T]]:
+def _batches[T](items: Sequence[T], size: int, context: Context) -> Iterator[list[T]]:
     if not items:
         raise AbsaBenchError("there is nothing to train on")
     for epoch in count():

@@ -3,12 +3,9 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
-
-M = TypeVar("M", bound=nn.Module)
 
 _FILE = "weights.safetensors"
 
@@ -32,7 +29,7 @@ def save_weights(model: nn.Module, folder: Path) -> None:
     write_tensors(folder / _FILE, weights_of(model))
 
 
-def restore_weights(model: M, folder: Path) -> M:
+def restore_weights[M: nn.Module](model: M, folder: Path) -> M:
     set_weights(model, load_file(folder / _FILE))
     return model
 
