@@ -64,11 +64,11 @@ class Component(Options):
     def label(self) -> str:
         return self.name or self.title
 
-    def parts(self) -> dict[str, "Component"]:
+    def parts(self) -> dict[str, Component]:
         """The options that are components themselves."""
         return {option: value for option, value in self if isinstance(value, Component)}
 
-    def walk(self, fitted: bool = False) -> Iterator["Component"]:
+    def walk(self, fitted: bool = False) -> Iterator[Component]:
         """This component and all those inside it; with `fitted`, less those that are `only_for_fitting`."""
         yield self
         for option, part in self.parts().items():
@@ -212,14 +212,14 @@ class ImageEncoder(Component):
     kind = "image_encoder"
 
     @abstractmethod
-    def encode(self, pictures: Sequence[Picture]) -> Iterable["NDArray[Any]"]:
+    def encode(self, pictures: Sequence[Picture]) -> Iterable[NDArray[Any]]:
         """For each picture, in order, a vector for each of its cells or regions."""
 
 
 class Trainable(Component):
     """Something that is fitted once and stored: a retriever, a head, or a stage that one of them shares."""
 
-    def fit(self, context: "Context") -> Details | None:
+    def fit(self, context: Context) -> Details | None:
         """Learn from `context.task` and save any weights in `context.folder`, as safetensors or JSON.
 
         What it returns is recorded with the results, and comes back as `context.fitted`.
@@ -231,14 +231,14 @@ class Retriever(Trainable):
     kind = "retriever"
 
     @abstractmethod
-    def select(self, queries: Sequence[Query], k: int, context: "Context") -> Iterable[Iterable[int]]:
+    def select(self, queries: Sequence[Query], k: int, context: Context) -> Iterable[Iterable[int]]:
         """For each query, `k` distinct indices into `context.task.pool`, the best first."""
 
-    def candidates(self, context: "Context") -> Sequence[tuple["Retriever", int]]:
+    def candidates(self, context: Context) -> Sequence[tuple[Retriever, int]]:
         """The (retriever, seed) pairs to fit. Of several, the head keeps the one that does best on dev."""
         return [(self, context.seed)]
 
-    def serving(self, head: "Head") -> "Retriever":
+    def serving(self, head: Head) -> Retriever:
         """This retriever as `head` uses it: a chance to fill options from the head's, such as its LLM."""
         return self
 
@@ -251,11 +251,11 @@ class Head(Trainable):
     """The fields that it can give a label."""
 
     @abstractmethod
-    def predict(self, queries: Sequence[Query], context: "Context") -> Iterable[Prediction]:
+    def predict(self, queries: Sequence[Query], context: Context) -> Iterable[Prediction]:
         """One prediction for each query, in order. None may depend on the other queries."""
 
     def classify(
-        self, queries: Sequence[Query], aspects: Sequence[Sequence[Span]], context: "Context"
+        self, queries: Sequence[Query], aspects: Sequence[Sequence[Span]], context: Context
     ) -> Iterable[Sequence[str | None]]:
         """The polarity of each given aspect. A head that has this is also scored on that subtask."""
         raise NotImplementedError
@@ -269,7 +269,7 @@ class Head(Trainable):
         heads = [part for part in self.walk(fitted=True) if isinstance(part, Head)]
         return [part for head in heads for part in head.parts().values() if isinstance(part, LLM)]
 
-    def requests(self, queries: Sequence[Query], context: "Context") -> Iterable[tuple[LLM, list[Request]]]:
+    def requests(self, queries: Sequence[Query], context: Context) -> Iterable[tuple[LLM, list[Request]]]:
         """What `predict` is going to ask, so that the requests of all cells can be generated together.
 
         A dry run calls it with `context.fitted` empty if `fit` has yet to run; then add what `fit` would ask.
@@ -310,10 +310,10 @@ class Context(Protocol):
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         """The replies, in order."""
 
-    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> Sequence["NDArray[Any]"]:
+    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> Sequence[NDArray[Any]]:
         """The encoder's vectors for each picture. They are read from disk when indexed."""
 
-    def fit(self, component: Trainable, seed: int) -> "Context":
+    def fit(self, component: Trainable, seed: int) -> Context:
         """Fit another component on the same task, and return its context."""
 
     def select(

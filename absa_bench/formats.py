@@ -28,5 +28,5 @@ class Format(Component):
     kind = "format"
 
     @abstractmethod
-    def render(self, board: "Leaderboard") -> str | bytes:
+    def render(self, board: Leaderboard) -> str | bytes:
         """The whole file. Names, notes and texts come from users, and must stay text in it."""

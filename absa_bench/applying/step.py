@@ -26,7 +26,7 @@ def _ask(head: Head, queries: Sequence[Query], context: StoredContext) -> list[P
     """A batch that fails is halved, down to the texts at fault."""
     try:
         return [Prediction(each.labels, each.flags) for each in context.predict(head, queries)]
-    except (StorageError, UnavailableError):
+    except StorageError, UnavailableError:
         raise
     except Exception as error:
         if len(queries) == 1:

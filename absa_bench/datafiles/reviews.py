@@ -121,6 +121,6 @@ def _format(file: DataFile) -> str:
 def _object(line: str) -> tuple[dict[str, Any], str | None]:
     try:
         row = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         row = None
     return (row, None) if isinstance(row, dict) else ({"line": line}, "the line is not a JSON object")

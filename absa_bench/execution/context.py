@@ -70,7 +70,7 @@ class StoredContext:
     def generate(self, llm: LLM, requests: Sequence[Request]) -> list[Reply]:
         return self.services.generator.generate(llm, requests)
 
-    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> "Features":
+    def features(self, encoder: ImageEncoder, pictures: Sequence[Picture]) -> Features:
         from absa_bench.storage.features import Features
 
         store, key = self.services.store, self.services.keys.component(encoder)

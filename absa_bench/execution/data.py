@@ -20,7 +20,7 @@ class Data:
     material: Material
     test: tuple[Example, ...]
     pool_select: str
-    folds: tuple["Data", ...] = ()
+    folds: tuple[Data, ...] = ()
     """If there are any, they share out the test examples, and no cell is fitted on `material`."""
 
     @property

@@ -28,10 +28,10 @@ class Job:
     cell: Cell
     data: Data
     key: str
-    folds: tuple["Job", ...] = ()
+    folds: tuple[Job, ...] = ()
 
     @property
-    def parts(self) -> tuple["Job", ...]:
+    def parts(self) -> tuple[Job, ...]:
         """What is fitted, run and stored."""
         return self.folds or (self,)
 

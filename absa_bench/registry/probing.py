@@ -78,7 +78,7 @@ def _ask(module: str, package: str) -> Named | None:
             "%s is slow to import, so it is loaded only for a name that no other has; %s", package, ADVICE
         )
         return None
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise UsageError(f"importing it ends Python, with status {done.returncode}") from None
     if "error" in answer:
         raise UsageError(answer["error"])

@@ -87,7 +87,7 @@ def _earlier_run(folder: Path) -> list[Path] | None:
         named = [(kind, cell[kind]) for cell in earlier["cells"] for kind in CellFiles._fields]
         paths = [folder / kind / Path(name).name for kind, name in named if name]
         return paths if earlier["format"] <= FORMAT else None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -30,7 +30,7 @@ class Features(Sequence[NDArray[Any]]):
     @overload
     def __getitem__(self, index: int) -> NDArray[Any]: ...
     @overload
-    def __getitem__(self, index: slice) -> "Features": ...
+    def __getitem__(self, index: slice) -> Features: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return Features(self._folder, self._pictures[index])
@@ -43,6 +43,6 @@ class Features(Sequence[NDArray[Any]]):
 def _is_whole(file: Path) -> bool:
     try:
         np.load(file, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError):
+    except OSError, ValueError, EOFError:
         return False
     return True

@@ -31,7 +31,7 @@ class Failure(NamedTuple):
     traceback: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException) -> Failure:
         kind = next((each for each in type(error).__mro__ if each.__module__ == errors.__name__), None)
         return cls(
             (kind or errors.AbsaBenchError).__name__, errors.explain(error), "".join(format_exception(error))

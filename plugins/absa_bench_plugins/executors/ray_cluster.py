@@ -64,7 +64,7 @@ class _Cluster:
         cores = self._cores(gpus)
         return sum(min(cpus // cores, own // gpus if gpus else cpus) for cpus, own in self._machines)
 
-    def start(self, make_handler: Callable[[], Callable[[bytes], bytes]], gpus: int) -> "_Worker":
+    def start(self, make_handler: Callable[[], Callable[[bytes], bytes]], gpus: int) -> _Worker:
         import ray
 
         actor: Any = ray.remote(num_cpus=self._cores(gpus), num_gpus=gpus)(_Actor)

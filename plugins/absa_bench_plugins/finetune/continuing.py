@@ -18,7 +18,7 @@ _END = "<|endofterm|>"
 
 
 class Continuing(Writer):
-    def __init__(self, options: "FSGPT") -> None:
+    def __init__(self, options: FSGPT) -> None:
         super().__init__(AutoModelForCausalLM, options, options.max_tokens)
 
     def loss(self, batch: list[Example], random: Random) -> Tensor:

@@ -75,7 +75,7 @@ class Entailment(JudgeOptions, Head):
         ]
 
     @property
-    def _stage(self) -> "_Judging":
+    def _stage(self) -> _Judging:
         return _Judging(**self.model_dump(include={*JudgeOptions.model_fields}))
 
 

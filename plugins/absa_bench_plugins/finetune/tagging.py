@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Tagging(Learner):
-    def __init__(self, options: "Tagger") -> None:
+    def __init__(self, options: Tagger) -> None:
         self.options, self.split = options, Splitter(options)
         self.encoder = load_model(AutoModel, options, "pooler.", dtype=torch.float32)
         adapt(self.encoder, options)

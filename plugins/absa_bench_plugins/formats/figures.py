@@ -74,7 +74,7 @@ def _columns(board: Leaderboard, name: Name) -> list[Column]:
     return [column for column in board.columns if series(board, column, name)]
 
 
-def _draw(board: Leaderboard, name: Name) -> "Figure":
+def _draw(board: Leaderboard, name: Name) -> Figure:
     from matplotlib.figure import Figure
 
     if not (columns := _columns(board, name)):
@@ -112,7 +112,7 @@ def _draw(board: Leaderboard, name: Name) -> "Figure":
     return figure
 
 
-def _scores(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any]:
+def _scores(axes: Axes, board: Leaderboard, column: Column) -> dict[str, Any]:
     legend: dict[str, Any] = {}
     for y, row in enumerate(board.rows):
         entry = column.entries.get(row.system)
@@ -140,7 +140,7 @@ def _scores(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any]:
     return legend
 
 
-def _mistakes(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any]:
+def _mistakes(axes: Axes, board: Leaderboard, column: Column) -> dict[str, Any]:
     legend: dict[str, Any] = {}
     for y, row in enumerate(board.rows):
         left, entry = 0.0, column.entries.get(row.system)
@@ -151,7 +151,7 @@ def _mistakes(axes: "Axes", board: Leaderboard, column: Column) -> dict[str, Any
     return legend
 
 
-def _against(axes: "Axes", board: Leaderboard, column: Column, axis: Axis) -> dict[str, Any]:
+def _against(axes: Axes, board: Leaderboard, column: Column, axis: Axis) -> dict[str, Any]:
     from matplotlib.ticker import LogLocator, MaxNLocator
 
     legend: dict[str, Any] = {}

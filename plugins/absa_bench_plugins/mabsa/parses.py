@@ -28,7 +28,7 @@ class Parse:
     """For each word of the model's tokenizer, the token that it lies in."""
 
     @classmethod
-    def aligned(cls, tokens: Sequence[Token], characters: Sequence[tuple[int, int]]) -> "Parse":
+    def aligned(cls, tokens: Sequence[Token], characters: Sequence[tuple[int, int]]) -> Parse:
         starts = [token.start for token in tokens]
         return cls(tokens, [max(0, bisect_right(starts, end - 1) - 1) for _, end in characters])
 

@@ -18,7 +18,7 @@ class ResNet(Pretrained, ImageEncoder):
 
     model: ModelName = "microsoft/resnet-152"
 
-    def encode(self, pictures: Sequence[Picture]) -> Iterator["NDArray[Any]"]:
+    def encode(self, pictures: Sequence[Picture]) -> Iterator[NDArray[Any]]:
         import numpy as np
         import torch
         from transformers import ResNetModel

@@ -33,7 +33,7 @@ class Words:
             self._spans = [(end - 1 - len(word), end - 1) for word, end in zip(words, ends, strict=True)]
 
     @classmethod
-    def joined(cls, words: Sequence[str]) -> "Words":
+    def joined(cls, words: Sequence[str]) -> Words:
         return cls(" ".join(words), words)
 
     def label(self, first: int, stop: int, polarity: str, **more: str | None) -> Label:

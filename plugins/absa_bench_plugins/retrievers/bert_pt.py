@@ -64,7 +64,7 @@ class BertPT(Trained, Retriever):
         pool = encoder.embed([example.text for example in context.task.pool])
         return nearest(encoder.embed([query.text for query in queries]), pool, k)
 
-    def encoder(self, context: Context) -> "TextEncoder":
+    def encoder(self, context: Context) -> TextEncoder:
         from absa_bench_plugins.toolkit.encoder import TextEncoder
         from absa_bench_plugins.toolkit.weights import restore_weights
 

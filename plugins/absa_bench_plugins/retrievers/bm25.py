@@ -33,7 +33,7 @@ class BM25(Retriever):
         for scores in self.scores(texts, [query.text for query in queries]):
             yield (-scores).argsort(kind="stable")[:k].tolist()
 
-    def scores(self, texts: Sequence[str], queries: Sequence[str]) -> Iterator["NDArray[Any]"]:
+    def scores(self, texts: Sequence[str], queries: Sequence[str]) -> Iterator[NDArray[Any]]:
         import numpy as np
         from rank_bm25 import BM25Okapi
 

@@ -19,7 +19,7 @@ class Dense(Pretrained, Retriever):
     prefix: str | None = None
     """Text put before every sentence, such as "query: " for E5 models."""
 
-    def encoder(self) -> "SentenceTransformer":
+    def encoder(self) -> SentenceTransformer:
         from sentence_transformers import SentenceTransformer
 
         from absa_bench_plugins.toolkit.loading import OWN_LAYERS, loading

@@ -29,7 +29,7 @@ class EPR(LMFeedback):
         rankings = self.ranked(self.by_labels(pool), context)
         towers = self.towers(pool)
 
-        def loss_of(batch: list[int], random: Random) -> "Tensor":
+        def loss_of(batch: list[int], random: Random) -> Tensor:
             parts = [self.split(rankings[asked]) for asked in batch]
             shown = [random.choice(best) if self.sample_positive else best[0] for best, _, _ in parts]
             shown += [random.choice(worst) for _, _, worst in parts]

@@ -14,7 +14,7 @@ class Instructor(Dense):
     prefix: str | None = "Represent the review sentence for retrieving similar examples: "
     """The instruction, for both the query and the pool."""
 
-    def encoder(self) -> "SentenceTransformer":
+    def encoder(self) -> SentenceTransformer:
         model = super().encoder()
         # The library does this by itself only under the three hub names, not for a copy in a folder.
         model.set_pooling_include_prompt(False)

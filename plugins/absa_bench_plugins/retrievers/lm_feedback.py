@@ -83,7 +83,7 @@ class LMFeedback(Trained, Retriever):
         towers = context.keep(lambda: restore_weights(self.towers(context.task.pool), context.folder))
         return towers.search([query.text for query in queries], k)
 
-    def towers(self, pool: Sequence[Example]) -> "TwoTowers":
+    def towers(self, pool: Sequence[Example]) -> TwoTowers:
         """Untrained encoders. A candidate is read with its labels, for which a long text leaves room."""
         from absa_bench_plugins.retrievers.two_towers import TwoTowers
 

@@ -111,7 +111,7 @@ class MultiPerspective(Trained, Retriever):
         views = self.view_texts(pool)
         weights = [getattr(self.weights, view) for view in views]
 
-        def loss_of(batch: list[int], random: Random) -> "Tensor":
+        def loss_of(batch: list[int], random: Random) -> Tensor:
             columns = [[example.text.lower() for example in pool], *views.values()]
             anchors, *others = encoder([column[i] for column in columns for i in batch]).split(len(batch))
             return contrastive_loss(anchors, others, weights, self.temperature)
@@ -139,15 +139,15 @@ class MultiPerspective(Trained, Retriever):
         texts["sentiment"] = [_labels_in_words(example) for example in examples]
         return {view: [text.lower() for text in texts[view]] for view in VIEWS if view in self.views}
 
-    def _encoder(self) -> "TextEncoder":
+    def _encoder(self) -> TextEncoder:
         from absa_bench_plugins.toolkit.encoder import TextEncoder
 
         return TextEncoder(self, self.pooling, self.max_length, self.dropout, self.split_punctuation)
 
 
 def contrastive_loss(
-    anchors: "Tensor", views: Sequence["Tensor"], weights: Sequence[float], temperature: float
-) -> "Tensor":
+    anchors: Tensor, views: Sequence[Tensor], weights: Sequence[float], temperature: float
+) -> Tensor:
     """InfoNCE from each sentence to its own view, against the same view of the rest of the batch."""
     import torch
 
@@ -156,7 +156,7 @@ def contrastive_loss(
     return (losses * losses.new_tensor(weights)).sum()
 
 
-def by_rank_sum(cosines: Sequence["Tensor"]) -> "Tensor":
+def by_rank_sum(cosines: Sequence[Tensor]) -> Tensor:
     """Pool indices by their summed rank. Ties go to the first view's cosine, then to the earlier example."""
     import torch
 

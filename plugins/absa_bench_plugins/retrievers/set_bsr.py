@@ -40,7 +40,7 @@ class SetBSR(Pretrained, Retriever):
                 unmatched.scatter_reduce(0, owners[:, None].expand_as(cosines), cosines, "amax"), k
             )
 
-    def _vectors(self, texts: Sequence[str], context: Context) -> Iterator["Tensor"]:
+    def _vectors(self, texts: Sequence[str], context: Context) -> Iterator[Tensor]:
         """For each text, a unit vector for each token but the start and the end."""
         import torch
 
@@ -68,7 +68,7 @@ class SetBSR(Pretrained, Retriever):
         return load_tokenizer(self, add_prefix_space=True), model.to(self.placement.device)
 
 
-def covering(matches: "Tensor", k: int) -> list[int]:
+def covering(matches: Tensor, k: int) -> list[int]:
     """`matches` has each example's best cosine for each query token. Ties go to the earlier example."""
     # Equal texts differ by rounding, which must neither break their tie nor count as more coverage.
     matches = matches.round(decimals=4)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class TwoTowers(nn.Module):
-    def __init__(self, options: "LMFeedback", texts: Sequence[str], candidates: Sequence[str]) -> None:
+    def __init__(self, options: LMFeedback, texts: Sequence[str], candidates: Sequence[str]) -> None:
         """Each pool example has a text as a query, and one as a candidate."""
         super().__init__()
         self.queries, self.candidates = (

@@ -54,7 +54,7 @@ class UDR(LMFeedback):
         rankings = self.ranked(orders, context)
         towers = self.towers(pool)
 
-        def loss_of(batch: list[int], random: Random) -> "Tensor":
+        def loss_of(batch: list[int], random: Random) -> Tensor:
             lists = [self.sample(rankings[asked], random) for asked in batch]
             shown = [candidate for own in lists for candidate in own]
             *firsts, _ = edges = [0, *accumulate(map(len, lists))]
@@ -78,7 +78,7 @@ class UDR(LMFeedback):
         return [random.choice(best), *between, random.choice(worst)]
 
 
-def rank_loss(similarities: "Tensor", as_in_code: bool = False) -> "Tensor":
+def rank_loss(similarities: Tensor, as_in_code: bool = False) -> Tensor:
     """LambdaRank for one list of similarities, given in the LM's order."""
     import torch
 

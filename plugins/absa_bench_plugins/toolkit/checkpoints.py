@@ -133,7 +133,7 @@ class Checkpoint:
             raise self._not_available(error) from error
         raise UsageError(f"the model '{self.name}' has no config.json, so transformers cannot load it")
 
-    def _hub_info(self) -> "ModelInfo":
+    def _hub_info(self) -> ModelInfo:
         from huggingface_hub import model_info
 
         try:

@@ -69,7 +69,7 @@ class Placement:
         """The most that weights may take."""
         return _USABLE_MEMORY * self.memory
 
-    def with_all_gpus(self) -> "Placement":
+    def with_all_gpus(self) -> Placement:
         others = [device for device in _devices() if device.startswith("cuda") and device != self.device]
         return replace(self, more_gpus=tuple(others))
 

@@ -29,10 +29,10 @@ def in_batches[T, U](
 class Learner(ABC):
     """A method's loaded model."""
 
-    module: "nn.Module"
+    module: nn.Module
 
     @abstractmethod
-    def loss(self, batch: list[Example], random: Random) -> "Tensor": ...
+    def loss(self, batch: list[Example], random: Random) -> Tensor: ...
 
     @abstractmethod
     def predict(self, queries: Sequence[Query]) -> list[Prediction]: ...
@@ -48,7 +48,7 @@ class Learner(ABC):
     def tune(self, examples: Sequence[Example], match: Match) -> None:  # noqa: B027
         """Called after a training that never asked for `dev_f1`."""
 
-    def own_rates(self) -> dict["nn.Module", float]:
+    def own_rates(self) -> dict[nn.Module, float]:
         """Parts of the model that have their own learning rate."""
         return {}
 

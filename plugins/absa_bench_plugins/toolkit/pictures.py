@@ -95,5 +95,5 @@ def _hash_if_readable(path: Path) -> str | None:
     except Image.DecompressionBombError:
         limits = f"{MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 10**6} MB"
         raise UsageError(f"{path} is over the limit of {limits} for an image; shrink it") from None
-    except (OSError, ValueError, SyntaxError):
+    except OSError, ValueError, SyntaxError:
         return None

@@ -36,7 +36,7 @@ class Pieces:
         """Where each word is in the text."""
         return [(self.offsets[word[0]][0], self.offsets[word[-1]][1]) for word in self.words]
 
-    def within(self, most_pieces: int) -> "Pieces":
+    def within(self, most_pieces: int) -> Pieces:
         """Its first words, as many as fit."""
         words = [word for word in self.words if word.stop <= most_pieces]
         end = words[-1].stop if words else 0

@@ -63,11 +63,11 @@ class Wording(Options):
     """Your own `instruction`, `demonstration` (with {text} and {labels}) or `separator`."""
 
     @property
-    def wording(self) -> "Wording":
+    def wording(self) -> Wording:
         """These options alone, of a class that has more."""
         return Wording(**{option: getattr(self, option) for option in Wording.model_fields})
 
-    def prompt(self, task: Task) -> "Prompt":
+    def prompt(self, task: Task) -> Prompt:
         """For the label fields that the task is scored on."""
         plain = Prompt.of(self.instruction or "none", self.format, self.label_style, self.template)
         if (fields := task.match.fields) == plain.fields:
@@ -86,7 +86,7 @@ class Prompt:
     fields: tuple[LabelField, ...] = _PAIR
 
     @classmethod
-    def of(cls, instruction: str, fields: str, style: Style, template: Template) -> "Prompt":
+    def of(cls, instruction: str, fields: str, style: Style, template: Template) -> Prompt:
         review, label = FIELD_NAMES[fields]
         plain = template.demonstration or f"{review}: {{text}}\n{label}:{' ' * (style == 'figure')}{{labels}}"
         # The paper's figure numbers the demonstrations, but not the test input.

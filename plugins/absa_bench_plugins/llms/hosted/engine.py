@@ -113,7 +113,7 @@ class HostedEngine:
             )
         try:
             return self._reply(json.loads(text), time.perf_counter() - started)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             return Fault(
                 f"{self.llm.url} did not send a completion: {server_message(text, self.llm)}", retry=True
             )

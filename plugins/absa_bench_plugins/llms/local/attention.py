@@ -54,7 +54,7 @@ class Slots:
         self._reserved = 0
         self._users = np.zeros(capacity, np.int32)
 
-    def enlarged(self, capacity: int) -> "Slots":
+    def enlarged(self, capacity: int) -> Slots:
         """Empty slots of the same shape. Made during a pass, they would displace its working memory."""
         slots = Slots(capacity)
         for layer, states in self.layers.items():

@@ -55,7 +55,7 @@ class Packed:
             while first.fill(most_rows):
                 yield from first.retire(first.advance(self.model))
 
-    def _side_by_side(self, lanes: list["_Lane"], waiting: deque[Row], most_rows: int) -> Iterator[Row]:
+    def _side_by_side(self, lanes: list[_Lane], waiting: deque[Row], most_rows: int) -> Iterator[Row]:
         """Until so few rows are left that a pass mostly reads weights, which one lane does only once."""
         busy: dict[Future[float], _Lane] = {}
         finished: list[Row] = []
