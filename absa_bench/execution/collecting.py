@@ -117,7 +117,7 @@ def score_cell(
 ) -> CellFiles:
     """Add to `result` all that follows from its predictions."""
     match = result.conditions.match
-    correct, predicted, gold = zip(*map(match.count, test, predictions), strict=True)
+    correct, predicted, gold = zip(*map(match.count, test, predictions, strict=True), strict=True)
     made = [mistakes(match, *pair) for pair in zip(test, predictions, strict=True)]
     result.status = "ok"
     result.counts = Counts(correct=correct, predicted=predicted, gold=gold)
@@ -133,7 +133,7 @@ def score_cell(
     if any(shown):
         result.picks = picks(match, test, shown, len(pool))
     used = {example.id: example for own in shown for example in own}
-    return CellFiles([*map(_row, test, predictions, made)], [*map(example_row, used.values())])
+    return CellFiles([*map(_row, test, predictions, made, strict=True)], [*map(example_row, used.values())])
 
 
 def _add_effort(result: CellResult, head: Head, outcome: Outcome) -> None:

@@ -1,6 +1,5 @@
 """The contents of `results.json`."""
 
-from operator import gt
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -101,7 +100,10 @@ class CellResult(BaseModel, allow_inf_nan=False):
             self.counts and {len(own) for _, own in self.counts} == {self.examples}
         ):
             raise ValueError("a finished cell needs counts for each of its examples")
-        if (counts := self.counts) and any(map(gt, counts.correct, map(min, counts.predicted, counts.gold))):
+        if (counts := self.counts) and any(
+            correct > min(predicted, gold)
+            for correct, predicted, gold in zip(counts.correct, counts.predicted, counts.gold, strict=False)
+        ):
             raise ValueError("an example has more correct labels than it has labels")
         _Provenance.model_validate(self.provenance)
         return self

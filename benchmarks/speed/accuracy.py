@@ -21,8 +21,8 @@ def measure(options):
         errors = [abs(found - wanted) for found, wanted in zip(logprobs(answer, pairs), scores, strict=True)]
         del answer
         report[name] = {
-            "differ_from_float32": sum(map(str.__ne__, together, texts)),
-            "differ_alone": sum(map(str.__ne__, together, alone)),
+            "differ_from_float32": sum(map(str.__ne__, together, texts, strict=True)),
+            "differ_alone": sum(map(str.__ne__, together, alone, strict=True)),
             "mean_logprob_error": round(fmean(errors), 4),
         }
     return report

@@ -74,7 +74,7 @@ def generate(options):
     contestants |= _lm_eval(engines.lm_eval_generate, options.lm_eval_batch or [16])
     report, answers = race(_chosen(contestants, options), options.rounds, options, prompts)
     for name, texts in answers.items():
-        report[name]["same_as_ours"] = sum(map(str.__eq__, texts, answers["absa-bench"]))
+        report[name]["same_as_ours"] = sum(map(str.__eq__, texts, answers["absa-bench"], strict=True))
     return {"prompts": len(prompts), **report}
 
 
@@ -97,7 +97,7 @@ def train(options):
 def point(options):
     trained = race(pointer.contestants(decoding=False), options.rounds, options.size)[0]
     decoded, answers = race(pointer.contestants(decoding=True), options.rounds, options.size)
-    decoded["plain"]["same_as_ours"] = sum(map(tuple.__eq__, *answers.values()))
+    decoded["plain"]["same_as_ours"] = sum(map(tuple.__eq__, *answers.values(), strict=True))
     return {"training": trained, "decoding": decoded, "aspects": sum(map(len, answers["absa-bench"]))}
 
 

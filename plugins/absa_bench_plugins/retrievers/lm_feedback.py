@@ -89,7 +89,8 @@ class LMFeedback(Trained, Retriever):
 
         starts = [" ".join(example.text.split()[: self.max_length // 2]) for example in pool]
         labels = [format_labels(example.labels, "code") for example in pool]
-        return TwoTowers(self, [each.text for each in pool], list(map("{}\t{}".format, starts, labels)))
+        candidates = list(map("{}\t{}".format, starts, labels, strict=True))
+        return TwoTowers(self, [each.text for each in pool], candidates)
 
     def by_labels(self, pool: Sequence[Example]) -> Iterator[list[int]]:
         """For each example, the whole pool in order of BM25 between the two's labels.

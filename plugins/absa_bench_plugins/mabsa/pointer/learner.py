@@ -54,11 +54,11 @@ class Pointing(PostLearner):
         return self.module.encode(posts, rationales)
 
     def loss_on(self, posts: Sequence[Post], aspects: Sequence[list[Aspect]]) -> Tensor:
-        return self.module.loss(self.encode(posts), list(map(target, posts, aspects)))
+        return self.module.loss(self.encode(posts), list(map(target, posts, aspects, strict=True)))
 
     def find(self, posts: Sequence[Post]) -> list[list[Aspect]]:
         written = self._search(posts, [partial(well_formed, pointers(post)) for post in posts])
-        return list(map(_aspects, posts, written))
+        return list(map(_aspects, posts, written, strict=True))
 
     def polarities(self, posts: Sequence[Post], spans: Sequence[list[Words]]) -> list[list[str]]:
         ordered = [sorted(set(own)) for own in spans]
@@ -68,7 +68,7 @@ class Pointing(PostLearner):
         ]
         found = [
             {each[:2]: each.polarity for each in own}
-            for own in map(_aspects, posts, self._search(posts, grammars))
+            for own in map(_aspects, posts, self._search(posts, grammars), strict=True)
         ]
         return [[polarities[span] for span in own] for polarities, own in zip(found, spans, strict=True)]
 

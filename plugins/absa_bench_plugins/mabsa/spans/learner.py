@@ -89,7 +89,7 @@ class Extracting(PostLearner):
     def _find(self, posts: Sequence[Post], thresholds: Sequence[float]) -> list[list[list[Aspect]]]:
         """Each post's aspects at each threshold."""
         states = self.module.encode(posts)
-        ranked = map(candidates, posts, self.module.boundary_logits(states).tolist())
+        ranked = map(candidates, posts, self.module.boundary_logits(states).tolist(), strict=True)
         chosen = [[accepted(own, threshold) for threshold in thresholds] for own in ranked]
         spans = [sorted({span for each in own for span in each}) for own in chosen]
         polarities = [
