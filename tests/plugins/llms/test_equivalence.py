@@ -87,6 +87,11 @@ def watched(llm, **options):
     return engine, passes
 
 
+def distinct_prefixes(engine, prompts):
+    encoded = [tuple(ids) for ids, _ in engine.vocabulary.encode(prompts, [""] * len(prompts))]
+    return {ids[: n + 1] for ids in encoded for n in range(len(ids))}
+
+
 @pytest.mark.parametrize("temperature", [0.0, 1.0])
 def test_two_lanes_equal_the_plain_path(tiny_lm, temperature, monkeypatch):
     monkeypatch.setattr("absa_bench_plugins.llms.local.packed._STEP_TOKENS", {"cpu": 256})
@@ -107,6 +112,16 @@ def test_drafts_save_passes_and_change_no_text_of_a_real_model(llm):
     ((_, reply),) = engine.generate([Request(prompt)])
     assert [reply.text] == texts(llm, [prompt], packing=False)
     assert len(passes) < 0.75 * reply.completion_tokens
+
+
+def test_guesses_that_keep_failing_are_given_up(llm):
+    """At this temperature a reply is noise, whatever form its prompt shows."""
+    shown = "Label:[[room, positive], [room, positive], [room, positive]]\n" * 2
+    engine, passes = watched(llm, temperature=50.0)
+    prompts = [f"{n} {shown}Label:" for n in range(40)]
+    written = sum(reply.completion_tokens - 1 for _, reply in engine.generate([*map(Request, prompts)]))
+    wasted = sum(tokens for _, tokens in passes) - len(distinct_prefixes(engine, prompts)) - written
+    assert 0 <= wasted < len(prompts)
 
 
 def test_large_attention_scores_are_not_rounded_to_16_bits(tiny_lm, tmp_path):
@@ -173,9 +188,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(llm, packing):
 def test_shared_prefixes_are_computed_once(llm):
     engine, passes = watched(llm, max_tokens=1)
     list(engine.generate([Request(prompt) for prompt in NESTED]))
-    encoded = [tuple(ids) for ids, _ in engine.vocabulary.encode(NESTED, [""] * len(NESTED))]
-    distinct_prefixes = {ids[: n + 1] for ids in encoded for n in range(len(ids))}
-    assert sum(tokens for _, tokens in passes) == len(distinct_prefixes)
+    assert sum(tokens for _, tokens in passes) == len(distinct_prefixes(engine, NESTED))
 
 
 def test_only_positions_that_are_read_go_through_the_last_block(llm):

@@ -26,7 +26,7 @@ _STEP_TOKENS = {"cpu": 2048, "mps": 2048, "cuda": 8192}
 _SLOTS_PER_STEP_TOKEN = 16
 _SHARE_OF_FREE_MEMORY = 0.5
 _LOGITS_PER_STEP_TOKEN = 2**15  # With a large vocabulary, a pass reads fewer positions.
-_FEW_ROWS = 48
+_FEW_ROWS = 20
 
 
 class Packed:
@@ -134,12 +134,12 @@ class _Lane:
         tokens = sum(feed.new for feed in self._feeds)
         for each, feed in zip(self.running, self._feeds, strict=True):
             each.row.seconds += seconds * feed.new / tokens
+            if isinstance(each.row, Generation):
+                self._drafter.learn(each.row, len(each.row.ids) - len(feed.ids) + len(each.draft))
         finished = [each for each in self.running if each.row.done]
         self.running = [each for each in self.running if not each.row.done]
         for each in finished:
             self._slots.release(each.slots, unused=each.row.size - len(each.slots))
-            if isinstance(each.row, Generation):
-                self._drafter.learn(each.row)
         return [each.row for each in finished]
 
     def _load(self, feed: Feed) -> int:

@@ -92,6 +92,9 @@ class Generation(Row):
         self.done = self._text is not None or len(self.ids) == self.size
         return self.done
 
+    def may_end_with(self, token: int) -> bool:
+        return token in self.vocabulary.ends or self.vocabulary.may_complete(token, self.stop)
+
     def perturb(self, logits: Tensor) -> Tensor:
         """Add Gumbel noise, so that the highest logit is a sample at the temperature."""
         seed = Random(f"{self.request.seed} {len(self.tokens)} {self.request.prompt}").getrandbits(63)
