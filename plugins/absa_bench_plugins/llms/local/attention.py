@@ -121,7 +121,7 @@ class _Group:
         slots = np.stack([each.slots.take(np.arange(width), mode="clip") for each in blocks])
         by_head = np.arange(heads)[:, None]
         self.queries = ((starts[:, None] + offsets)[:, None] * heads + by_head).ravel()
-        self.keys = torch.from_numpy((slots[:, None] * heads + by_head).ravel()).to(query.device)
+        self.keys = torch.from_numpy(slots[:, None] * heads + by_head).to(query.device)
         positions = torch.from_numpy((lengths - counts)[:, None] + offsets).to(query.device)
         hidden = torch.arange(width, device=query.device) > positions[:, :, None]
         bias = torch.zeros_like(hidden, dtype=query.dtype).masked_fill_(hidden, torch.finfo(query.dtype).min)
@@ -131,14 +131,12 @@ class _Group:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, plainly: bool) -> None:
         queries = queries.view(*self.shape, keys.shape[-1])
-        keys, values = (
-            each.index_select(0, self.keys).view(*self.shape, each.shape[-1]) for each in (keys, values)
-        )
+        keys, values = torch.embedding(keys, self.keys), torch.embedding(values, self.keys)
         out = out.view(*self.shape, values.shape[-1])
         if plainly:
             scores = queries @ keys.mT
             scores[..., self.first_hidden :].add_(self.bias[..., self.first_hidden :])
-            torch.matmul(scores.softmax(-1), values, out=out)
+            torch.matmul(torch.softmax(scores, -1, out=scores), values, out=out)
         else:
             out.copy_(
                 torch.nn.functional.scaled_dot_product_attention(queries, keys, values, self.bias, scale=1)
