@@ -37,7 +37,7 @@ class Drafter:
             *lines, cue = row.request.prompt.split("\n")
             shown |= {line.removeprefix(cue): row for line in lines if cue and line.startswith(cue)}
         for line, row in shown.items():
-            reply = row.vocabulary.pieces(f"{line}\n")
+            reply = [*row.vocabulary.pieces(line), *sorted(row.vocabulary.ends)[:1]]
             self._learn(_text([row.ids[-1], *reply]), len(reply), len(reply))
 
     def learn(self, row: Generation, new: int) -> None:

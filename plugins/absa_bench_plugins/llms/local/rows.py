@@ -93,7 +93,9 @@ class Generation(Row):
         return self.done
 
     def may_end_with(self, token: int) -> bool:
-        return token in self.vocabulary.ends or self.vocabulary.may_complete(token, self.stop)
+        return token in self.vocabulary.ends or any(
+            stop in self.vocabulary.piece(token) for stop in self.stop
+        )
 
     def perturb(self, logits: Tensor) -> Tensor:
         """Add Gumbel noise, so that the highest logit is a sample at the temperature."""

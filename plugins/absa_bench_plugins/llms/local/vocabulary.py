@@ -16,9 +16,7 @@ class Vocabulary:
     def __init__(self, tokenizer: Any, chat: bool, ends: set[int]) -> None:
         self.tokenizer, self.chat, self.ends = tokenizer, chat, ends
         self._specials = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._piece = cache(
-            lambda token: tokenizer.decode([token, token], clean_up_tokenization_spaces=False)
-        )
+        self.piece = cache(lambda token: tokenizer.decode([token, token], clean_up_tokenization_spaces=False))
 
     def encode(self, prompts: Sequence[str], targets: Sequence[str]) -> list[tuple[Tokens, int]]:
         """The tokens of each prompt and its target, and how many of them are the target's.
@@ -43,7 +41,7 @@ class Vocabulary:
 
     def may_complete(self, token: int, stops: Sequence[str]) -> bool:
         """A cheap test that spares decoding a whole reply after every token."""
-        piece = self._piece(token)
+        piece = self.piece(token)
         return any(stop[-1:] in piece or "\N{REPLACEMENT CHARACTER}" in piece for stop in stops)
 
     def _encode_chat(self, prompt: str, target: str) -> tuple[Tokens, int]:
