@@ -20,7 +20,7 @@ class Ray(Executor):
 
     def check(self, task: Task) -> None:
         if not find_spec("ray"):
-            raise UsageError("the ray executor needs Ray: pip install 'absa-bench[ray]'")
+            raise UsageError("the ray executor needs Ray, and so Python 3.14: pip install 'absa-bench[ray]'")
 
     @contextmanager
     def connect(self) -> Iterator[Cluster]:
