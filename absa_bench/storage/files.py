@@ -51,7 +51,7 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 def names_a_file(option: str) -> bool:
     """Or a folder. No option is the root, and a prompt's separator may be "/"."""
-    return (path := Path(option)).is_absolute() and bool(path.name) and os.path.exists(path)  # noqa: PTH110
+    return (path := Path(option)).is_absolute() and bool(path.name) and path.exists()
 
 
 def is_taken(folder: Path) -> bool:

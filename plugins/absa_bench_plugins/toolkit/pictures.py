@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import os
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -40,7 +39,7 @@ def blank_note(names: Collection[str]) -> str:
 def pictures_in(folder: Path, names: Iterable[str], option: str = "images") -> dict[str, Picture]:
     """Those that can be read. The files are read again only after one has been touched."""
     paths = {name: _inside(folder, name, option) for name in names}
-    files = {name: path for name, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
+    files = {name: path for name, path in paths.items() if path.is_file()}
     if paths and not files:
         raise UsageError(
             f"{folder} holds none of the images, such as {min(paths)[:80]}; name their folder in `{option}`"
