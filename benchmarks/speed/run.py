@@ -125,7 +125,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=WORK)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
-    parser.add_argument("--device", default="cpu", help="for generate, score, train and accuracy")
+    parser.add_argument(
+        "--device", default="cpu", choices=["cpu", "cuda"], help="for generate, score, train and accuracy"
+    )
     parser.add_argument("--dtype", default="bfloat16", choices=["bfloat16", "float32"], help="of an LLM")
     parser.add_argument("--encoder", default="google-bert/bert-base-uncased", help="for train")
     parser.add_argument("--max-tokens", type=int, default=80, help="of a reply")
