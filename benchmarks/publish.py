@@ -56,10 +56,10 @@ def leaderboard(folder, *options):
     return absa_bench.report(RESULTS / folder, format="md", set=options)
 
 
-def generation():
+def generation(dtype):
     rows = [
         [*_setting(run, "prompts"), _ratio(run["result"], "openvino"), _ratio(run["result"], "lm-eval")]
-        for run in _timings("generate")
+        for run in _timings("generate", dtype)
         if not run["options"]["without"]
     ]
     return _table(["model", "prompts", "arguments", "ours", "OpenVINO GenAI", "lm-eval"], rows)
@@ -166,9 +166,10 @@ def calibration():
     )
 
 
-def _timings(work):
+def _timings(work, dtype="bfloat16"):
     runs = map(json.loads, (RESULTS / "speed.jsonl").read_text().splitlines())
-    own = [run for run in runs if run["options"]["work"] == work]
+    wanted = {"work": work, "device": "cpu", "dtype": dtype}
+    own = [run for run in runs if wanted.items() <= ({"dtype": "bfloat16"} | run["options"]).items()]
     return sorted(own, key=lambda run: (run["options"]["model"], run["options"]["size"]))
 
 
