@@ -104,15 +104,16 @@ class Registry:
 
     def _add(self, entry: EntryPoint, here: bool) -> None:
         assert entry.dist
+        package, version = entry.dist.name, entry.dist.version  # Each reads the package's metadata anew.
         try:
             named: Named | None = components_of(entry.load()) if here else probe(entry)
         except (Exception, SystemExit) as error:
-            self.faults[entry.dist.name] = explain(error)
-            log.warning("plugin '%s' of %s is ignored: %s", entry.name, entry.dist.name, explain(error))
+            self.faults[package] = explain(error)
+            log.warning("plugin '%s' of %s is ignored: %s", entry.name, package, explain(error))
             return
         self.slow += [entry] * (named is None)
         for each in named or ():
-            offer = Offer(*each, entry.dist.name, entry.dist.version)
+            offer = Offer(*each, package, version)
             self.offers[offer.kind][offer.name].append(offer)
 
 
