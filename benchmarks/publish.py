@@ -112,7 +112,7 @@ def headline():
     model, prompts, *_ = _setting(run, "prompts")
     openvino, lm_eval = (_ratio(run["result"], peer) for peer in ("openvino", "lm-eval"))
     peers = f"{openvino} the speed of OpenVINO GenAI and {lm_eval} that of lm-eval"
-    return f"On two CPU cores, {model} answers a grid of {prompts} prompts at {peers}.\n"
+    return f"On two CPU cores in bfloat16, {model} answers a grid of {prompts} prompts at {peers}.\n"
 
 
 def best_100():
