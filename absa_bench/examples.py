@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
-from unicodedata import normalize
+from unicodedata import combining, normalize
 
 from pydantic import BaseModel, Field
 
@@ -176,23 +177,35 @@ def sentences(text: str) -> list[str]:
 def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
     """Give offsets to the labels that have none; an aspect that is not in `text` keeps `start=None`.
 
-    Case and whitespace are ignored. Each label takes the first unused occurrence, whole words first.
+    Case, whitespace and the way that accents are encoded are ignored. Each label takes the first unused
+    occurrence, whole words first.
     """
     labels = tuple(labels)
     if all(label.start is not None for label in labels):
         return labels
     used = {(label.start, label.end) for label in labels}
-    positions = [at for at, char in enumerate(text) if not char.isspace() for _ in char.casefold()]
-    haystack = "".join(text.casefold().split())
+    positions = [at for at, char in enumerate(text) for _ in _searchable_character(char)]
+    haystack = _searchable(text)
+
+    def cuts_a_letter(edge: int) -> bool:
+        return 0 < edge < len(haystack) and (
+            positions[edge - 1] == positions[edge] or combining(haystack[edge]) > 0
+        )
 
     def cuts_a_word(span: tuple[int, int]) -> bool:
-        return any(0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum() for edge in span)
+        return any(
+            0 < edge < len(text)
+            and text[edge].isalnum()
+            and (text[edge - 1].isalnum() or combining(text[edge - 1]) > 0)
+            for edge in span
+        )
 
     def place(label: Label) -> Label:
-        needle = "" if label.aspect == IMPLICIT else "".join(label.aspect.casefold().split())
+        needle = "" if label.aspect == IMPLICIT else _searchable(label.aspect)
         spans, at = [], -1
         while needle and (at := haystack.find(needle, at + 1)) >= 0:
-            spans.append((positions[at], positions[at + len(needle) - 1] + 1))
+            if not (cuts_a_letter(at) or cuts_a_letter(at + len(needle))):
+                spans.append((positions[at], positions[at + len(needle) - 1] + 1))
         if not spans:
             return label
         start, end = min(spans, key=lambda span: (cuts_a_word(span), span in used))
@@ -200,3 +213,11 @@ def locate(text: str, labels: Iterable[Label]) -> tuple[Label, ...]:
         return replace(label, start=start, end=end)
 
     return tuple(place(label) if label.start is None else label for label in labels)
+
+
+def _searchable(text: str) -> str:
+    """Decomposed, so that each character has the same length here whatever stands beside it."""
+    return "".join(normalize("NFD", text).casefold().split())
+
+
+_searchable_character = cache(_searchable)

@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
@@ -52,6 +54,21 @@ def test_locate_takes_the_first_unused_whole_word_and_ignores_whitespace():
         text, labels(("rice", "neutral"), ("Rice", "positive"), ("(DVD)", "neutral"), ("tea", "neutral"))
     )
     assert [(label.start, label.end) for label in found] == [(17, 21), (29, 33), (34, 41), (None, None)]
+
+
+@pytest.mark.parametrize("in_text", ["NFC", "NFD"])
+@pytest.mark.parametrize("in_label", ["NFC", "NFD"])
+def test_locate_finds_the_same_words_however_accents_are_encoded(in_text, in_label):
+    text = normalize(in_text, "Cafés , ce CAFÉ , thịt bò , 김치")
+    aspects = [normalize(in_label, each) for each in ("café", "thịt bò", "김치", "cafe")]
+    found = locate(text, [Label(each, "neutral") for each in aspects])
+    before = [None if each.start is None else normalize("NFC", text[: each.start]) for each in found]
+    assert before == ["Cafés , ce ", "Cafés , ce CAFÉ , ", "Cafés , ce CAFÉ , thịt bò , ", None]
+    assert [normalize("NFC", text[each.start : each.end]) for each in found[:3]] == [
+        "CAFÉ",
+        "thịt bò",
+        "김치",
+    ]
 
 
 def test_classification_scores_against_scikit_learn():
