@@ -1,8 +1,8 @@
 """The context that components run in: fitting and selecting, through the store."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from absa_bench.components import LLM, Details, Extra, Head, ImageEncoder, Retriever, Trainable
 from absa_bench.errors import AbsaBenchError
 from absa_bench.examples import Example, Picture, Prediction, Query, Reply, Request, text_identity
+from absa_bench.execution.effort import Effort
 from absa_bench.execution.material import Material, fit_key
 from absa_bench.execution.services import Services
 from absa_bench.scoring import Task
@@ -19,15 +20,6 @@ from absa_bench.storage.keys import digest
 
 if TYPE_CHECKING:
     from absa_bench.storage.features import Features
-
-
-@dataclass
-class _Parts:
-    """The fits that a fit has asked for, directly or not."""
-
-    seconds: dict[str, float] = field(default_factory=dict)
-    """What each took by itself when it was computed, by key, so that it counts once however it is shared."""
-    waited: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,8 @@ class StoredContext:
     fitted: Details = field(default_factory=dict)
     fit_seconds: float = 0.0
     """Its parts' included, whichever run computed them."""
-    parts: _Parts = field(default_factory=_Parts)
+    effort: Effort | None = None
+    """Of the fit that is under way, if one is."""
 
     @cached_property
     def task(self) -> Task:
@@ -91,17 +84,19 @@ class StoredContext:
         if undeclared := component.extras() - self.extras:
             raise AbsaBenchError(f"to fit {component.label}, add '{min(undeclared)}' to `learns_from`")
         own = replace(self, extras=component.extras(), seed=seed, fitted={})
-        key, asked = self._fit_key(component, seed), time.perf_counter()
+        key = self._fit_key(component, seed)
 
         def fit_into(folder: Path, resume_folder: Path) -> Details:
-            parts, started = _Parts(), time.perf_counter()
-            fitted = component.fit(replace(own, folder=folder, resume_folder=resume_folder, parts=parts))
-            alone = time.perf_counter() - started - parts.waited
-            return {"fitted": fitted or {}, "seconds": parts.seconds | {key: alone}}
+            with Effort(resume_folder) as effort:
+                fitted = component.fit(
+                    replace(own, folder=folder, resume_folder=resume_folder, effort=effort)
+                )
+            return {"fitted": fitted or {}, "seconds": effort.parts | {key: effort.own}}
 
-        folder, stored = self.services.store.fitted(key, fit_into)
-        self.parts.seconds |= stored["seconds"]
-        self.parts.waited += time.perf_counter() - asked
+        with self.effort.paused() if self.effort else nullcontext():
+            folder, stored = self.services.store.fitted(key, fit_into)
+        if self.effort:
+            self.effort.parts |= stored["seconds"]
         return replace(
             own, folder=folder, fitted=stored["fitted"], fit_seconds=sum(stored["seconds"].values())
         )

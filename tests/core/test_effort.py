@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from absa_bench import leaderboard
+from absa_bench import cache_info, leaderboard
 from support import dataset, run
 
 HOUR = 3600
 PLUGIN = """
-import time
+import os, time
 
 class Slow(Head):
     hours: int
@@ -23,6 +23,19 @@ class Slow(Head):
 
     def predict(self, queries, context):
         return [Prediction(()) for _ in queries]
+
+class Interrupted(Slow):
+    def fit(self, context):
+        context.fit(self.left, context.seed)
+        saved = context.resume_folder / "hours"
+        done = int(saved.read_text()) if saved.exists() else 0
+        if done == self.hours:
+            time.skipped.append(1)
+            return
+        saved.write_text(str(done + 1))
+        for earlier in {*context.resume_folder.parent.glob("*")} - {context.folder}:
+            os.utime(earlier, (time.time() - 3600,) * 2)
+        raise KeyboardInterrupt
 """
 
 
@@ -32,7 +45,7 @@ def skipped(install, monkeypatch):
     hours, clock = [], time.perf_counter
     monkeypatch.setattr(time, "skipped", hours, raising=False)
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + HOUR * sum(hours))
-    install("slowly", PLUGIN, heads={"slow": "Slow"})
+    install("slowly", PLUGIN, heads={"slow": "Slow", "interrupted": "Interrupted"})
     return hours
 
 
@@ -50,6 +63,16 @@ def test_a_shared_fit_counts_once_in_each_cell_that_uses_it_whichever_run_comput
     ]
     assert fit_hours({"hours": 300, "left": middle}) == [311]
     assert sorted(skipped) == [1, 10, 100, 200, 300]
+
+
+def test_a_resumed_fit_counts_the_work_that_earlier_attempts_saved():
+    """Each of two attempts saves an hour's work, and a third finishes in another hour."""
+    system = {"head": "interrupted", "hours": 2, "left": {"use": "slow", "hours": 10}}
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            fit_hours(system)
+    assert fit_hours(system) == [13]
+    assert cache_info().kinds["fitted"].entries == 2
 
 
 def test_a_time_that_was_not_recorded_is_unknown_rather_than_zero():
