@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Self
@@ -26,9 +26,9 @@ class Effort:
         """What each part took by itself, by key, so that it counts once however it is shared."""
 
     def __enter__(self) -> Self:
-        saves = [file.stat().st_mtime for file in files_in(self._progress).values()]
-        if saves and self._mark.exists():
-            self.own = float(self._mark.read_text()) + max(0, max(saves) - self._mark.stat().st_mtime)
+        if saves := [file.stat().st_mtime for file in files_in(self._progress).values()]:
+            with suppress(FileNotFoundError, ValueError):  # A power cut can leave the mark empty.
+                self.own = float(self._mark.read_text()) + max(0, max(saves) - self._mark.stat().st_mtime)
         self._start()
         return self
 

@@ -75,6 +75,14 @@ def test_a_resumed_fit_counts_the_work_that_earlier_attempts_saved():
     assert cache_info().kinds["fitted"].entries == 2
 
 
+def test_a_fit_resumes_though_its_earlier_time_was_lost():
+    system = {"head": "interrupted", "hours": 1, "left": {"use": "slow", "hours": 10}}
+    with pytest.raises(KeyboardInterrupt):
+        fit_hours(system)
+    next(Path("cache").rglob("*.seconds")).write_text("")
+    assert fit_hours(system) == [11]
+
+
 def test_a_time_that_was_not_recorded_is_unknown_rather_than_zero():
     pool = [("Great soup", ("soup", "positive"))]
     datasets = [dataset(pool, [(f"Bad {dish}", (dish, "negative"))], name=dish) for dish in ("tea", "pie")]
