@@ -67,11 +67,12 @@ def generation(dtype):
 
 def memory():
     rows = [
-        [*_setting(run, "prompts")[:3], f"{run['result']['absa-bench']['peak_gb']:.2f} GB"]
-        for run in _timings("generate")
+        [*_setting(run, "prompts")[:3], dtype, f"{run['result']['absa-bench']['peak_gb']:.2f} GB"]
+        for dtype in ("bfloat16", "float32")
+        for run in _timings("generate", dtype)
         if run["options"]["without"]
     ]
-    return _table(["model", "prompts", "arguments", "peak memory"], rows)
+    return _table(["model", "prompts", "arguments", "`--dtype`", "peak memory"], rows)
 
 
 def scoring():
