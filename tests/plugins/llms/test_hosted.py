@@ -218,6 +218,13 @@ def test_a_server_that_is_down_or_silent(server):
     assert "timed out" in cell(server, timeout=0.1, max_retries=0).error
 
 
+def test_a_timeout_of_years_means_waiting_as_long_as_it_takes(server):
+    """Mirrors of the model hub set one so long too, and downloads use the same HTTP library."""
+    assert cell(server, timeout=1.5e9, max_retries=0).error is None
+    with pytest.raises(UsageError, match="timeout"):
+        cell(server, timeout=1e10)
+
+
 def test_a_prompt_past_the_servers_context_loses_demonstrations(server):
     too_long = error(400, "too many tokens", code="context_length_exceeded")
     server.script = lambda call: too_long if call.prompt.count("Review:") > 2 else "[]"

@@ -42,7 +42,7 @@ class HostedLLM(LLM):
     """Requests in flight at once."""
     max_retries: int = Field(5, ge=0, le=100)
     """Further tries after a rate limit, a server error or a lost connection."""
-    timeout: float = Field(120.0, gt=0)
+    timeout: float = Field(120.0, gt=0, le=2e9)
     """Seconds to wait for one reply."""
     prices: Prices | None = None
     """What a million `prompt` and `completion` tokens cost, for a dry run's estimate and for `max_cost`."""
